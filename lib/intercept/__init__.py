@@ -1,0 +1,29 @@
+"""Which features let an agent learn to intercept a projectile? Two papers, reproduced."""
+
+from importlib import import_module
+from typing import Any
+
+import gymnasium
+
+gymnasium.register(
+    "intercept/Stick-v0",
+    entry_point="intercept.stick.env:StickEnv",
+    vector_entry_point="intercept.stick.env:StickVectorEnv",
+)
+gymnasium.register("intercept/Fielder-v0", entry_point="intercept.fielder.env:FielderEnv")
+
+# Imported on first use, so that `intercept --help` does not wait for torch and numba.
+_PUBLIC = {
+    "InputError": "intercept.inputs",
+    "feature": "intercept.features",
+    "load_policy": "intercept.studies.store",
+    "compare_stick": "intercept.classroom.stick",
+    "compare_fielder": "intercept.classroom.fielder",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'intercept' has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC[name]), name)

@@ -1,0 +1,1 @@
+"""The learners and the policies that they produce."""

@@ -1,0 +1,47 @@
+"""Lets kernels read and write torch's float32 and bfloat16 tensors in place."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import types
+from numba.extending import overload
+
+
+def working_type(precision: str) -> torch.dtype:
+    """bfloat16 only where the CPU multiplies it natively; emulated, it is the slower type."""
+    cpu = torch.cpu.get_capabilities()
+    native = cpu.get("avx512_bf16") or cpu.get("amx_bf16")
+    return torch.bfloat16 if precision == "auto" and native else torch.float32
+
+
+def raw(tensor: torch.Tensor) -> np.ndarray:
+    """The tensor's memory. NumPy has no bfloat16, so that appears as its 16 bits."""
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+def widen(item: Any) -> Any:
+    """In kernels: an item of a `raw` array as a float32."""
+    raise NotImplementedError
+
+
+def narrow(value: Any, array: Any) -> Any:
+    """In kernels: a number as an item of the `raw` array."""
+    raise NotImplementedError
+
+
+@overload(widen)
+def _widen(item):  # type: ignore[no-untyped-def]  # numba wants the signatures to match exactly
+    if item == types.uint16:
+        return lambda item: np.uint32(np.uint32(item) << np.uint32(16)).view(np.float32)
+    return lambda item: item
+
+
+@overload(narrow)
+def _narrow(value, array):  # type: ignore[no-untyped-def]
+    if array.dtype == types.uint16:
+        half, shift = np.uint32(0x8000), np.uint32(16)  # adding half rounds to the nearest
+        return lambda value, array: np.uint16(
+            np.uint32(np.float32(value).view(np.uint32) + half) >> shift
+        )
+    return lambda value, array: np.float32(value)

@@ -1,0 +1,1 @@
+"""One-call experiments and sliders for teaching."""

@@ -1,0 +1,45 @@
+"""The two ways in which this package uses numba."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Fast arithmetic, short of assuming that no value is NaN or infinite.
+OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+
+
+def inline(function: Function) -> Function:
+    """A small function that only kernels call."""
+    return cast(Function, numba.njit(forceinline=True, **OPTIONS)(function))
+
+
+@cache
+def _cache_folder(sources: Path) -> str:
+    digest = hashlib.sha256(repr(sorted(OPTIONS["fastmath"])).encode())
+    for file in sorted(sources.glob("*.py")):
+        digest.update(file.read_bytes())
+    base = Path(numba.config.CACHE_DIR or sources / "__pycache__")
+    return str(base / f"numba-{digest.hexdigest()[:12]}")
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls, cached on disk.
+
+    numba's cache misses edits to the functions and constants of other files, so the cache's
+    folder is named after all the sources beside the kernel.
+    """
+    folder, previous = (
+        _cache_folder(Path(function.__code__.co_filename).parent),
+        numba.config.CACHE_DIR,
+    )
+    numba.config.CACHE_DIR = folder
+    try:
+        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = previous

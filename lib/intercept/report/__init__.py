@@ -1,0 +1,1 @@
+"""Statistics, claims, tables and figures. Nothing here trains."""

@@ -1,0 +1,1 @@
+"""The stick task: a KUKA arm hits a thrown duck."""

@@ -1,0 +1,115 @@
+"""The compiled simulator: ideal motors, and exact contact behind spheres and capsules."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from intercept.inputs import InputError
+from intercept.jit import inline, kernel
+from intercept.stick import task
+from intercept.stick.arm import command_arm, hull_on_ground, pose_of, stick_ends
+from intercept.stick.convex import Pose, hulls_touch, near_segment, place, segments_near
+from intercept.stick.episodes import kick_duck, observe_duck, observe_links
+from intercept.stick.scene import ARM_HULLS, STICK_HULL
+from intercept.stick.simulator import Simulator
+from intercept.stick.task import JOINTS, TIME_STEP, Task
+from intercept.stick.vectors import Vector, dot, row, scale, subtract, turn, vector
+
+BODIES_IN_STICKS_REACH = 6  # the base and links 1-5; links 6 and 7 carry the stick
+
+
+@inline
+def _duck_pose(episode: Any) -> Pose:
+    """The spin is constant, so the orientation is worked out only when a contact needs it."""
+    spin = vector(episode.spin)
+    rate = math.sqrt(dot(spin, spin))
+    half_angle = rate * episode.steps * TIME_STEP / 2
+    axis, cosine = scale(spin, math.sin(half_angle) / rate), math.cos(half_angle)
+    first_axis, first_cosine = vector(episode.thrown_as), episode.thrown_as[3]
+    x = turn(turn((1.0, 0.0, 0.0), first_axis, first_cosine), axis, cosine)
+    y = turn(turn((0.0, 1.0, 0.0), first_axis, first_cosine), axis, cosine)
+    z = turn(turn((0.0, 0.0, 1.0), first_axis, first_cosine), axis, cosine)
+    return (x, y, z), vector(episode.position)
+
+
+@inline
+def _capsule(hull: Any, pose: Pose) -> tuple[Vector, Vector]:
+    return place(pose, row(hull.capsule_ends, 0)), place(pose, row(hull.capsule_ends, 1))
+
+
+@inline
+def _duck_touches(scene: Any, hulls: Any, episode: Any, hull: Any, pose: Pose) -> bool:
+    start, end = _capsule(hull, pose)
+    radius = hull.capsule_radius
+    if not near_segment(vector(episode.position), start, end, radius + scene.duck_reach):
+        return False
+    duck = _duck_pose(episode)
+    for index in range(ARM_HULLS, STICK_HULL):
+        piece = hulls[index]
+        first, last = _capsule(piece, duck)
+        near = segments_near(start, end, first, last, radius + piece.capsule_radius)
+        if near and hulls_touch(scene, piece, duck, hull, pose):
+            return True
+    return False
+
+
+@inline
+def stick_near(scene: Any, hulls: Any, arm: Any, body: int) -> bool:
+    """The broad phase between the stick and a body of the arm. It never misses a contact."""
+    base, tip = stick_ends(arm)
+    hull = hulls[body]
+    if not near_segment(row(arm.centres, body), base, tip, hull.reach + scene.stick_radius):
+        return False
+    start, end = _capsule(hull, pose_of(arm, body))
+    return segments_near(base, tip, start, end, hull.capsule_radius + scene.stick_radius)
+
+
+@inline
+def _event(scene: Any, hulls: Any, arm: Any, episode: Any) -> int:
+    stick, hand = hulls[STICK_HULL], pose_of(arm, JOINTS)
+    if _duck_touches(scene, hulls, episode, stick, hand):
+        return task.STICK_HIT_PROJECTILE
+    for body in range(ARM_HULLS):
+        gap = subtract(vector(episode.position), row(arm.centres, body))
+        near = dot(gap, gap) <= (hulls[body].reach + scene.duck_reach) ** 2
+        if near and _duck_touches(scene, hulls, episode, hulls[body], pose_of(arm, body)):
+            return task.PROJECTILE_HIT_ROBOT
+    for body in range(BODIES_IN_STICKS_REACH):
+        near = stick_near(scene, hulls, arm, body)
+        if near and hulls_touch(scene, stick, hand, hulls[body], pose_of(arm, body)):
+            return task.STICK_HIT_ROBOT
+    if episode.position[2] <= scene.duck_reach:
+        duck = _duck_pose(episode)
+        for piece in range(ARM_HULLS, STICK_HULL):
+            if hull_on_ground(scene, hulls[piece], duck):
+                return task.PROJECTILE_HIT_GROUND
+    return task.IN_FLIGHT
+
+
+@kernel
+def _step(episodes: Any, actions: Any, scenes: Any, hulls: Any, arms: Any) -> None:
+    scene, arm = scenes[0], arms[0]
+    for slot in range(len(episodes)):
+        episode = episodes[slot]
+        if episode.outcome != task.IN_FLIGHT:
+            continue
+        command_arm(scene, hulls, arm, episode, actions[slot])
+        kick_duck(episode)
+        episode.velocity[2] -= task.GRAVITY * TIME_STEP
+        for axis in range(3):
+            episode.position[axis] += episode.velocity[axis] * TIME_STEP
+        episode.steps += 1
+        episode.outcome = _event(scene, hulls, arm, episode)
+        observe_links(episode, arm)
+        observe_duck(episode)
+
+
+class CompiledSimulator(Simulator):
+    def __init__(self, task: Task, slots: int, condition: str = "baseline", seed: int = 0) -> None:
+        if task.motor_torque != Task().motor_torque:
+            raise InputError("motor_torque: the compiled simulator has no motors; use pybullet")
+        super().__init__(task, slots, condition, seed)
+
+    def step(self, actions: np.ndarray) -> None:
+        _step(self.episodes, actions, self.scene, self.hulls, self.arm)

@@ -1,0 +1,122 @@
+"""Distances between segments, and exact contact between padded convex hulls (GJK)."""
+
+import math
+from typing import Any
+
+import numba
+
+from intercept.jit import OPTIONS, inline
+from intercept.stick.vectors import (
+    Rotation,
+    Vector,
+    add,
+    clamp,
+    cross,
+    dot,
+    rotate,
+    rotate_back,
+    row,
+    scale,
+    subtract,
+)
+
+Pose = tuple[Rotation, Vector]
+_TINY = 1e-30  # keeps a division by a zero length finite
+_MAX_ITERATIONS = 48  # reached only when the gap is within rounding of zero
+
+
+@inline
+def place(pose: Pose, point: Vector) -> Vector:
+    return add(rotate(pose[0], point), pose[1])
+
+
+@inline
+def nearest_on_segment(start: Vector, end: Vector) -> Vector:
+    """The segment's nearest point to the origin."""
+    along = subtract(end, start)
+    share = clamp(-dot(start, along) / (dot(along, along) + _TINY), 0.0, 1.0)
+    return add(start, scale(along, share))
+
+
+@inline
+def near_segment(point: Vector, start: Vector, end: Vector, distance: float) -> bool:
+    gap = nearest_on_segment(subtract(start, point), subtract(end, point))
+    return dot(gap, gap) <= distance**2
+
+
+@inline
+def segments_near(a0: Vector, a1: Vector, b0: Vector, b1: Vector, distance: float) -> bool:
+    a, b, offset = subtract(a1, a0), subtract(b1, b0), subtract(a0, b0)
+    aa, ab, bb = dot(a, a), dot(a, b), dot(b, b)
+    on_a = (ab * dot(b, offset) - bb * dot(a, offset)) / (abs(aa * bb - ab * ab) + _TINY)
+    on_b = (ab * clamp(on_a, 0.0, 1.0) + dot(b, offset)) / (bb + _TINY)
+    return near_segment(add(b0, scale(b, clamp(on_b, 0.0, 1.0))), a0, a1, distance)
+
+
+@inline
+def furthest_vertex(scene: Any, vertex: int, direction: Vector) -> int:
+    """Climbs a hull's edges from `vertex`. On a convex hull the first summit is the highest."""
+    height = dot(row(scene.vertices, vertex), direction)
+    while True:
+        here = vertex
+        for edge in range(scene.first_neighbour[here], scene.first_neighbour[here + 1]):
+            neighbour = scene.neighbours[edge]
+            rise = dot(row(scene.vertices, neighbour), direction)
+            if rise > height:
+                vertex, height = neighbour, rise
+        if vertex == here:
+            return vertex
+
+
+@inline
+def _nearest_on_triangle(new: Vector, a: Vector, b: Vector) -> Vector:
+    """The nearest point to the origin, given that it is not on the old edge a-b."""
+    normal = cross(subtract(a, new), subtract(b, new))
+    sides = dot(cross(new, a), normal), dot(cross(a, b), normal), dot(cross(b, new), normal)
+    if min(sides) > 0 and dot(normal, normal) > 1e-20:
+        return scale(normal, dot(new, normal) / dot(normal, normal))
+    first, second = nearest_on_segment(new, a), nearest_on_segment(new, b)
+    return first if dot(first, first) < dot(second, second) else second
+
+
+@inline
+def _encloses_origin(a: Vector, b: Vector, c: Vector, d: Vector) -> bool:
+    ab, cd = cross(a, b), cross(c, d)
+    volumes = dot(b, cd), -dot(a, cd), dot(d, ab), -dot(c, ab)
+    return min(volumes) > 1e-15 or max(volumes) < -1e-15
+
+
+@numba.njit(**OPTIONS)
+def hulls_touch(scene: Any, first: Any, first_pose: Pose, second: Any, second_pose: Pose) -> bool:
+    """Whether two hulls are within their margins of each other.
+
+    GJK moves a triangle of the shapes' difference toward the origin. Its nearest point bounds
+    the distance from above and the supporting plane bounds it from below, so the search stops as
+    soon as either settles the question. The triangle starts as one point three times over.
+    """
+    margin = first.margin + second.margin
+    i, j = first.first_vertex, second.first_vertex
+    nearest = subtract(
+        place(first_pose, row(scene.vertices, i)), place(second_pose, row(scene.vertices, j))
+    )
+    a = b = c = nearest
+    for _ in range(_MAX_ITERATIONS):
+        distance = math.sqrt(dot(nearest, nearest))
+        if distance <= margin:
+            return True
+        i = furthest_vertex(scene, i, rotate_back(first_pose[0], scale(nearest, -1.0)))
+        j = furthest_vertex(scene, j, rotate_back(second_pose[0], nearest))
+        new = subtract(
+            place(first_pose, row(scene.vertices, i)), place(second_pose, row(scene.vertices, j))
+        )
+        if dot(new, nearest) > margin * distance:
+            return False
+        if _encloses_origin(a, b, c, new):
+            return True
+        least = math.inf
+        for p, q in (a, b), (b, c), (c, a):
+            candidate = _nearest_on_triangle(new, p, q)
+            if dot(candidate, candidate) < least:
+                nearest, least, a, b = candidate, dot(candidate, candidate), p, q
+        c = new
+    return False

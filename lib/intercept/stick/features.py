@@ -1,0 +1,56 @@
+"""The stick task's built-in features, and observations made of them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from intercept.features import Feature, resolve
+from intercept.inputs import InputError
+from intercept.stick.task import JOINTS
+
+Observation = str | Feature | Sequence[str | Feature]
+
+
+def _arm_link(index: int) -> Callable:
+    return lambda state: state.links[:, index]
+
+
+_FUNCTIONS: dict[str, Callable] = {
+    "joints": lambda state: state.joint_angles,
+    "links": lambda state: state.links,
+    "joint_velocities": lambda state: state.joint_velocities,
+    "sin_cos": lambda state: np.hstack(
+        [wave(state.joint_angles, dtype=np.float32) for wave in (np.sin, np.cos)]
+    ),
+    "tip": lambda state: state.links[:, -1],
+    "stick": lambda state: state.links[:, JOINTS:],
+    **{f"link{index + 1}": _arm_link(index) for index in range(JOINTS)},
+    "relative_links": lambda state: state.links - state.projectile[:, None],
+    "projectile": lambda state: state.projectile,
+    "hit": lambda state: state.hit,
+}
+BUILT_IN = {name: Feature(name, function, built_in=True) for name, function in _FUNCTIONS.items()}
+ALWAYS_OBSERVED = (BUILT_IN["projectile"], BUILT_IN["hit"])
+BOTH = "joints+links"
+MAX_FEATURES = 16
+
+
+def robot_features(observation: Observation) -> tuple[Feature, ...]:
+    """The features that "links", "Both", "joints+tip" or ["joints", my_feature] stands for."""
+    items: list[str | Feature] = []
+    for item in observation if isinstance(observation, list | tuple) else [observation]:
+        if isinstance(item, str):
+            items += item.lower().replace("both", BOTH).split("+")
+        else:
+            items.append(item)
+    features = resolve(items, BUILT_IN)
+    if not 0 < len(features) <= MAX_FEATURES:
+        raise InputError(f"an observation takes 1 to {MAX_FEATURES} features")
+    if always := [feature.name for feature in features if feature in ALWAYS_OBSERVED]:
+        raise InputError(f"{always[0]!r} ends every frame already: leave it out")
+    return features
+
+
+def observation_name(features: Sequence[Feature]) -> str:
+    name = "+".join(feature.name for feature in features)
+    return "both" if name == BOTH else name
