@@ -1,17 +1,36 @@
 """The two ways in which this package uses numba."""
 
+import getpass
 import hashlib
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fast arithmetic, short of assuming that no value is NaN or infinite.
-OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+
+
+class _OneCompilerAtATime(event.Listener):
+    """Processes that write numba's cache together can mix up its entries, so they take turns."""
+
+    lock = FileLock(Path(tempfile.gettempdir()) / f"intercept-numba-{getpass.getuser()}.lock")
+
+    def on_start(self, _: Any) -> None:
+        self.lock.acquire(poll_interval=0.005)
+
+    def on_end(self, _: Any) -> None:
+        self.lock.release()
+
+
+event.register("numba:compiler_lock", _OneCompilerAtATime())
 
 
 def inline(function: Function) -> Function:
@@ -34,11 +53,8 @@ def kernel(function: Function) -> Function:
     numba's cache misses edits to the functions and constants of other files, so the cache's
     folder is named after all the sources beside the kernel.
     """
-    folder, previous = (
-        _cache_folder(Path(function.__code__.co_filename).parent),
-        numba.config.CACHE_DIR,
-    )
-    numba.config.CACHE_DIR = folder
+    previous = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
     try:
         return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
     finally:

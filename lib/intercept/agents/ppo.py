@@ -15,7 +15,7 @@ from intercept.agents.objective import (
 )
 from intercept.agents.optimiser import Optimiser
 from intercept.agents.policy import Policy
-from intercept.agents.precision import narrow, raw
+from intercept.agents.precision import hardware, narrow, raw
 from intercept.agents.recipe import Recipe
 from intercept.jit import kernel
 from intercept.stick.observer import Observer
@@ -143,6 +143,9 @@ class PPO:
 
     def policy_tensors(self) -> dict[str, np.ndarray]:
         return Policy.pack(self.network.actor(), *self.scaling)
+
+    def hardware(self) -> dict[str, str]:
+        return hardware(self.network.dtype)
 
     def close(self) -> None:
         self.simulator.close()

@@ -45,3 +45,9 @@ def _narrow(value, array):  # type: ignore[no-untyped-def]
             np.uint32(np.float32(value).view(np.uint32) + half) >> shift
         )
     return lambda value, array: np.float32(value)
+
+
+def hardware(dtype: torch.dtype) -> dict[str, str]:
+    cpu = torch.cpu.get_capabilities()
+    name = f"{cpu.get('cpu_name', '')} ({torch.backends.cpu.get_cpu_capability()})"
+    return {"cpu": name.strip(), "precision": str(dtype).removeprefix("torch.")}

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from intercept.inputs import Count, Items, Model, Real, one_of
+from intercept.inputs import Count, InputError, Items, Model, Real, one_of
 
 MAX_BATCH = 2**20
 Share = Annotated[Real, Field(ge=0, le=1)]
@@ -52,3 +52,10 @@ class Recipe(Model):
     def iterations(self, steps: int) -> int:
         """Budgets are rounded up to whole batches."""
         return math.ceil(steps / self.batch)
+
+    def check_for_rllib(self) -> None:
+        if self.muon_rate:
+            raise InputError(
+                "muon_rate: RLlib has no Muon. Use the recipe fast-adam, scaled or paper, "
+                "or set muon_rate: 0"
+            )

@@ -107,7 +107,7 @@ def _step(episodes: Any, actions: Any, scenes: Any, hulls: Any, arms: Any) -> No
 
 class CompiledSimulator(Simulator):
     def __init__(self, task: Task, slots: int, condition: str = "baseline", seed: int = 0) -> None:
-        if task.motor_torque != Task().motor_torque:
+        if task.simulator_for("compiled") != "compiled":
             raise InputError("motor_torque: the compiled simulator has no motors; use pybullet")
         super().__init__(task, slots, condition, seed)
 

@@ -15,6 +15,7 @@ JOINTS = 7
 CHOICES = 3  # per joint: slow down, hold, speed up
 LINKS = 10  # arm links 1-7, then the stick's base, middle and tip
 HULL_MARGIN = 0.001  # PyBullet pads every convex hull by this much
+STRONG_MOTORS = 5000.0
 STICK_OFFSET = 0.07  # along link 7's z axis
 START_SHOULDER_ANGLE = -math.pi / 2
 THROW_DISTANCE = 2.0
@@ -66,5 +67,9 @@ class Task(Model):
     stick_length: Annotated[Real, Field(ge=0.05, le=2)] = 0.8
     stick_radius: Annotated[Real, Field(ge=0.005, le=0.1)] = 0.025
     duck_scale: Annotated[Real, Field(ge=0.25, le=5)] = 2.0
-    motor_torque: Annotated[Real, Field(gt=0, le=5000)] = 5000.0  # only PyBullet has motors
+    motor_torque: Annotated[Real, Field(gt=0, le=STRONG_MOTORS)] = STRONG_MOTORS
     free_joints: Annotated[Count, Field(le=JOINTS)] = JOINTS  # from the base; the rest are locked
+
+    def simulator_for(self, preferred: str) -> str:
+        """The compiled simulator's joints follow their commands exactly, as strong motors do."""
+        return preferred if self.motor_torque == STRONG_MOTORS else "pybullet"

@@ -1,0 +1,51 @@
+"""Progress that the user can see: a widget in JupyterLab, and the terminal otherwise."""
+
+import io
+import os
+import sys
+from functools import cache
+from typing import Any, TextIO
+
+from tqdm import tqdm
+
+
+def _kernel() -> Any:
+    ipython = sys.modules.get("IPython")
+    return getattr(ipython and ipython.get_ipython(), "kernel", None)
+
+
+def _in_jupyterlab() -> bool:
+    """Unlike JupyterLab, papermill and nbval tell the kernel that nobody is there to type."""
+    return bool(_kernel() and _kernel().get_parent()["content"].get("allow_stdin"))
+
+
+@cache
+def _terminal_behind_kernel() -> TextIO:
+    """papermill hides a cell's output, but the kernel keeps its first stderr as `fileno()`."""
+    try:
+        descriptor = sys.stderr.fileno()
+    except io.UnsupportedOperation:  # this kernel has not redirected it
+        descriptor = 2
+    return os.fdopen(os.dup(descriptor), "w", encoding="utf-8", buffering=1)
+
+
+def _terminal() -> TextIO:
+    return _terminal_behind_kernel() if _kernel() else sys.stderr
+
+
+def announce(message: str) -> None:
+    if _in_jupyterlab():
+        print(message)
+    else:
+        tqdm.write(message, file=_terminal())
+
+
+def progress_bar(title: str, total: float, unit: str) -> tqdm:
+    """Shows the share done and the time left."""
+    style: dict[str, Any] = {"desc": title, "total": total, "unit": unit, "smoothing": 0}
+    style["unit_scale"] = total > 1000
+    if _in_jupyterlab():
+        from tqdm import notebook
+
+        return notebook.tqdm(leave=False, **style)
+    return tqdm(file=_terminal(), mininterval=0.2 if _terminal().isatty() else 30, **style)

@@ -1,0 +1,88 @@
+"""Files that are whole or absent, carry a format version, and show when they are damaged."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from intercept.inputs import InputError
+
+FORMAT = 1
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def damaged(file: Path, cause: str) -> InputError:
+    return InputError(f"{file} is damaged ({cause}). Restore it, or remove it and run again.")
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all the new ones are on disk."""
+    drafts = {file: file.with_name(f".{file.name}.draft") for file in contents}
+    try:
+        for file, draft in drafts.items():
+            with draft.open("wb") as stream:
+                stream.write(contents[file])
+                stream.flush()
+                os.fsync(stream.fileno())
+        for file, draft in drafts.items():
+            draft.replace(file)
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from error
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+def _checksum(record: dict[str, Any]) -> str:
+    return digest(json.dumps(record, sort_keys=True).encode())
+
+
+def seal(record: dict[str, Any]) -> bytes:
+    """JSON with a line for each key, the format version and a checksum."""
+    record = {"format": FORMAT, **record}
+    entries = {**record, "checksum": _checksum(record)}.items()
+    lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in entries]
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def unseal(content: bytes, file: Path) -> dict[str, Any]:
+    try:
+        record = dict(json.loads(content))
+        version = int(record["format"])
+    except (ValueError, TypeError, KeyError):
+        raise damaged(file, "it is not a record of ours") from None
+    if version > FORMAT:
+        raise InputError(
+            f"{file} has format {version}, and this release reads up to {FORMAT}: upgrade intercept"
+        )
+    if record.pop("checksum", None) != _checksum(record):
+        raise damaged(file, "its checksum does not match")
+    del record["format"]
+    return record
+
+
+def pack(record: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
+    """A record and its arrays as one safetensors file, with a checksum over both."""
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    header = seal({**record, "arrays": digest(safetensors.numpy.save(arrays))})
+    return safetensors.numpy.save({**arrays, "record": np.frombuffer(header, np.uint8)})
+
+
+def unpack(file: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    try:
+        arrays = safetensors.numpy.load(file.read_bytes())
+        record = unseal(arrays.pop("record").tobytes(), file)
+    except (SafetensorError, KeyError):
+        raise damaged(file, "it is not a safetensors file of ours") from None
+    if record.pop("arrays") != digest(safetensors.numpy.save(arrays)):
+        raise damaged(file, "its checksum does not match")
+    return record, arrays
