@@ -65,14 +65,14 @@ def feature(function: Callable[[Any], ArrayLike], name: str | None = None) -> Fe
     return Feature(name or str(getattr(function, "__name__", "")), function)
 
 
-def resolve(items: Iterable[str | Feature], built_in: Mapping[str, Feature]) -> tuple[Feature, ...]:
+def resolve(items: Iterable[str | Feature], built_in: Mapping[str, Feature], kind: str = "feature") -> tuple[Feature, ...]:
     """Features from a mix of built-in names and users' own features."""
     features = []
     for item in items:
         if not isinstance(item, Feature):
             if callable(item):
                 raise InputError(f"{item!r} is not a feature: put @intercept.feature above it")
-            item = built_in[choose("feature", item, built_in)]
+            item = built_in[choose(kind, item, built_in)]
         elif not item.built_in and item.name.lower() in map(str.lower, built_in):
             raise InputError(f"feature {item.name!r} has a built-in feature's name: rename it")
         if item.name in (earlier.name for earlier in features):

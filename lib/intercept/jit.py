@@ -2,6 +2,7 @@
 
 import getpass
 import hashlib
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -35,15 +36,17 @@ event.register("numba:compiler_lock", _OneCompilerAtATime())
 
 def inline(function: Function) -> Function:
     """A small function that only kernels call."""
-    return cast(Function, numba.njit(forceinline=True, **OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **OPTIONS)(function))
 
 
 @cache
-def _cache_folder(sources: Path) -> str:
-    digest = hashlib.sha256(repr(sorted(OPTIONS["fastmath"])).encode())
-    for file in sorted(sources.glob("*.py")):
-        digest.update(file.read_bytes())
-    base = Path(numba.config.CACHE_DIR or sources / "__pycache__")
+def _cache_folder(module: Path) -> str:
+    imported = re.findall(r"^from intercept\.(\w+)\.", module.read_text("utf-8"), re.MULTILINE)
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    for package in sorted({module.parent.name, *imported}):
+        for file in sorted((module.parents[1] / package).glob("*.py")):
+            digest.update(file.read_bytes())
+    base = Path(numba.config.CACHE_DIR or module.parent / "__pycache__")
     return str(base / f"numba-{digest.hexdigest()[:12]}")
 
 
@@ -51,10 +54,10 @@ def kernel(function: Function) -> Function:
     """A compiled function that Python calls, cached on disk.
 
     numba's cache misses edits to the functions and constants of other files, so the cache's
-    folder is named after all the sources beside the kernel.
+    folder is named after the sources of every package that the kernel draws on.
     """
     previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
+    numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename))
     try:
         return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
     finally:

@@ -1,0 +1,1 @@
+"""The fielder task: an outfielder runs under a fly ball."""

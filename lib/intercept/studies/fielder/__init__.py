@@ -1,0 +1,1 @@
+"""The fielder paper's experiments."""

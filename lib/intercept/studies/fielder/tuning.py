@@ -1,0 +1,139 @@
+"""The same search for settings for every set of cues under every reading of the paper.
+
+All try the same candidates on the same seeds, and the report uses none of those seeds.
+"""
+
+from functools import cache, partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import qmc
+
+from intercept import paths
+from intercept.agents.ahc import Settings
+from intercept.fielder.cues import SETS
+from intercept.fielder.senses import DERIVATIVE_FORMS, Senses
+from intercept.studies.fielder.runs import TRIALS, Reading, train_fielder
+from intercept.studies.frames import Frames
+from intercept.studies.jobs import provenance
+from intercept.studies.workers import Workers
+
+FILE = "fielder/tuning.json"
+D2_PHI_CLIPS = (0.1, 0.2, 0.5)
+CANDIDATES, FINALISTS = 24, 4
+FIRST_SEED, FINAL_SEEDS = 1000, (1001, 1002, 1003)
+LEARNS = 80.0  # per cent caught at the end of training, at which we say that a set has learned
+# Each is drawn log-uniformly. The actor's rate is then scaled down by the trace's length.
+SEARCH = {
+    "actor_rate": (0.003, 0.08),
+    "critic_rate": (0.003, 0.04),
+    "forgetting": (0.002, 0.05),  # 1 - discount
+    "trace_forgetting": (0.02, 0.15),  # 1 - lambda
+    "least_sigma": (0.7, 3.0),
+    "initial_spread": (1.0, 3.0),
+}
+
+
+class Cell(NamedTuple):
+    cues: str
+    reading: Reading
+
+    @classmethod
+    def of(cls, cues: str, reading: Reading) -> "Cell":
+        """Only set C has d²φ/dt², so readings that differ in its clip share A and B."""
+        senses = reading.senses if cues == "C" else Senses(derivatives=reading.senses.derivatives)
+        return cls(cues, reading.replace(senses=senses))
+
+    def __str__(self) -> str:
+        return f"{self.cues}; {self.reading}"
+
+
+def readings() -> list[Reading]:
+    """With sigma as printed nothing explores, so only the trace and the clip vary there."""
+    flags = False, True
+    repaired = product([True], flags, DERIVATIVE_FORMS, flags)
+    printed = product([False], flags, ["analytic"], [False])
+    return [
+        Reading(
+            repaired_sigma=sigma,
+            trace=trace,
+            limited_motion=limited,
+            senses=Senses(derivatives=form, d2_phi_clip=clip),
+        )
+        for sigma, trace, form, limited in (*printed, *repaired)
+        for clip in D2_PHI_CLIPS
+    ]
+
+
+def cells() -> list[Cell]:
+    return list(dict.fromkeys(Cell.of(cues, reading) for reading in readings() for cues in SETS))
+
+
+@cache
+def candidate(number: int, trace: bool) -> Settings:
+    low, high = np.log(list(SEARCH.values())).T
+    points = qmc.LatinHypercube(len(SEARCH), rng=0).random(CANDIDATES)
+    drawn = dict(zip(SEARCH, np.exp(low + (high - low) * points[number]), strict=True))
+    drawn["discount"] = 1 - drawn.pop("forgetting")
+    drawn["trace_decay"] = (1 - drawn.pop("trace_forgetting")) * trace
+    drawn["actor_rate"] *= np.sqrt(1 - drawn["discount"] * drawn["trace_decay"])
+    return Settings(**{name: float(f"{value:.3g}") for name, value in drawn.items()})
+
+
+def tune_cell(cell: Cell, trials: int = TRIALS) -> list[dict]:
+    def score(number: int, seed: int) -> dict:
+        settings = candidate(number, cell.reading.trace)
+        caught = train_fielder(*cell, settings, seed, trials).final_rate
+        return {"cell": str(cell), "candidate": number, "seed": seed, "caught": caught}
+
+    first = [score(number, FIRST_SEED) for number in range(CANDIDATES)]
+    finalists = sorted(first, key=lambda row: -row["caught"])[:FINALISTS]
+    return first + [score(row["candidate"], seed) for row in finalists for seed in FINAL_SEEDS]
+
+
+def tune(workers: Workers) -> Frames:
+    results = workers.map("Tuning fielders", {cell: partial(tune_cell, cell) for cell in cells()})
+    runs = pd.DataFrame([row for rows in results.values() for row in rows])
+    tried = [
+        {"trace": trace, "candidate": number, **dict(candidate(number, trace))}
+        for trace, number in product((False, True), range(CANDIDATES))
+    ]
+    about = {"trials": TRIALS, "search": SEARCH, "provenance": provenance()}
+    return Frames(about, {"runs": runs, "candidates": pd.DataFrame(tried)})
+
+
+class Tuning:
+    """What the stored search chose."""
+
+    def __init__(self, frames: Frames | None = None) -> None:
+        frames = frames or Frames.load(paths.SHIPPED_RUNS / FILE)
+        self._candidates = frames["candidates"].set_index(["trace", "candidate"])
+        self._runs = frames["runs"]
+        finals = self._runs[self._runs.seed != FIRST_SEED]
+        means = finals.groupby(["cell", "candidate"], as_index=False).caught.mean()
+        self._best = means.loc[means.groupby("cell").caught.idxmax()].set_index("cell")
+
+    def _settings(self, reading: Reading, number: int) -> Settings:
+        return Settings(**self._candidates.loc[reading.trace, number].to_dict())
+
+    def settings(self, cues: str, reading: Reading) -> Settings:
+        return self._settings(reading, self._best.candidate[str(Cell.of(cues, reading))])
+
+    def common_settings(self, reading: Reading) -> Settings:
+        """The candidate with the best mean over A, B and C: for cues that had no search."""
+        names = [str(Cell.of(cues, reading)) for cues in SETS]
+        first = self._runs[self._runs.cell.isin(names) & (self._runs.seed == FIRST_SEED)]
+        return self._settings(reading, first.groupby("candidate").caught.mean().idxmax())
+
+    def scores(self, reading: Reading) -> list[float]:
+        return [self._best.caught[str(Cell.of(cues, reading))] for cues in SETS]
+
+    def judged_reading(self) -> Reading:
+        """Of the readings under which some set learns, the one with the fewest departures.
+
+        Ties, such as between clips, go to the best mean of the three sets.
+        """
+        learning = [reading for reading in readings() if max(self.scores(reading)) >= LEARNS]
+        return min(learning, key=lambda reading: (reading.departures, -sum(self.scores(reading))))
