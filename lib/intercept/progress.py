@@ -33,11 +33,12 @@ def _terminal() -> TextIO:
     return _terminal_behind_kernel() if _kernel() else sys.stderr
 
 
-def announce(message: str) -> None:
-    if _in_jupyterlab():
-        print(message)
-    else:
+def announce(message: str, also_returned: bool = False) -> None:
+    """A notebook shows a message that is `also_returned` by itself."""
+    if not _in_jupyterlab():
         tqdm.write(message, file=_terminal())
+    elif not also_returned:
+        print(message)
 
 
 def progress_bar(title: str, total: float, unit: str) -> tqdm:

@@ -106,7 +106,8 @@ class Heads:
 class Network:
     """Actor and critic: float32 parameters, and a copy in the working type for the products."""
 
-    def __init__(self, inputs: int, recipe: Recipe, rng: np.random.Generator) -> None:
+    def __init__(self, inputs: int, recipe: Recipe, seed: int) -> None:
+        rng = np.random.default_rng([0, seed])  # minibatches are shuffled by stream 1
         self.dtype = working_type(recipe.precision)
         heads = [LOGITS + 1] if recipe.shared_trunk else [LOGITS, 1]
         shapes = [list(pairwise([inputs, *recipe.hidden, head])) for head in heads]
@@ -147,10 +148,10 @@ class Network:
         """Call after changing `parameters` by hand."""
         self.working.copy_(torch.from_numpy(self.parameters))
 
-    def actor(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        layers = [
-            (self.parameters[layer.weights].reshape(layer.matrix.shape), layer.bias)
-            for layer in self.stacks[0]
-        ]
-        weights, bias = layers.pop()
-        return [*layers, (weights[:LOGITS], bias[:LOGITS])]
+    def unshared(self, flat: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """(weights, biases) of the actor's layers, then of those that only the critic has."""
+        layers = [(flat[at.weights].reshape(at.matrix.shape), flat[at.biases]) for at in self.layers]
+        if len(self.stacks) == 1:
+            weights, biases = layers.pop()
+            layers += [(weights[:LOGITS], biases[:LOGITS]), (weights[LOGITS:], biases[LOGITS:])]
+        return layers

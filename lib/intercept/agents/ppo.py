@@ -21,8 +21,6 @@ from intercept.jit import kernel
 from intercept.stick.observer import Observer
 from intercept.stick.task import CHOICES, JOINTS, OUTCOMES
 
-_INITIAL_WEIGHTS, _SHUFFLING = range(2)  # streams of random numbers
-
 
 @kernel
 def _normalise(observations: Any, centre: Any, gain: Any, inputs: Any) -> None:
@@ -40,8 +38,7 @@ class PPO:
     ) -> None:
         self.observer, self.simulator = observer, observer.simulator
         self.recipe, self.scaling, self.seed, self.iterations = recipe, scaling, seed, iterations
-        rng = np.random.default_rng([_INITIAL_WEIGHTS, seed])
-        self.network = Network(observer.size, recipe, rng)
+        self.network = Network(observer.size, recipe, seed)
         self.optimiser = Optimiser(self.network, recipe)
         self.kl_weight = np.array([recipe.kl_weight])
 
@@ -87,8 +84,8 @@ class PPO:
 
     def update(self, iteration: int) -> None:
         recipe = self.recipe
-        rng = np.random.default_rng([_SHUFFLING, self.seed, iteration])
-        rate_factor = 1 - iteration / self.iterations if recipe.anneal else 1.0
+        rng = np.random.default_rng([1, self.seed, iteration])
+        rate_factor = recipe.rate_factor(iteration, self.iterations)
         for _ in range(recipe.epochs):
             order = rng.permutation(recipe.batch)
             divergence = 0.0
@@ -142,7 +139,8 @@ class PPO:
         self.network.refresh()
 
     def policy_tensors(self) -> dict[str, np.ndarray]:
-        return Policy.pack(self.network.actor(), *self.scaling)
+        layers = self.network.unshared(self.network.parameters)
+        return Policy.pack(layers[: len(self.recipe.hidden) + 1], *self.scaling)
 
     def hardware(self) -> dict[str, str]:
         return hardware(self.network.dtype)

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from intercept.inputs import Count, InputError, Items, Model, Real, one_of
+from intercept.inputs import Count, Items, Model, Real, one_of
 
 MAX_BATCH = 2**20
 Share = Annotated[Real, Field(ge=0, le=1)]
@@ -53,9 +53,11 @@ class Recipe(Model):
         """Budgets are rounded up to whole batches."""
         return math.ceil(steps / self.batch)
 
-    def check_for_rllib(self) -> None:
-        if self.muon_rate:
-            raise InputError(
-                "muon_rate: RLlib has no Muon. Use the recipe fast-adam, scaled or paper, "
-                "or set muon_rate: 0"
-            )
+    def rate_factor(self, iteration: int, iterations: int) -> float:
+        return 1 - iteration / iterations if self.anneal else 1.0
+
+    def for_engine(self, engine: str) -> Self:
+        """RLlib has no Muon, so there Adam trains every layer."""
+        if engine == "rllib" and self.muon_rate:
+            return self.replace(muon_rate=0)
+        return self

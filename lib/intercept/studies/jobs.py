@@ -8,7 +8,6 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from intercept.agents.policy import Policy
 from intercept.features import Feature
@@ -19,7 +18,8 @@ from intercept.stick.observer import Observer
 from intercept.studies.spec import Counts, RunSpec, Trial
 from intercept.studies.store import CURVE_COLUMNS, Checkpoint
 
-SECONDS_A_CHECKPOINT = {"native": 10.0, "rllib": 45.0}  # RLlib takes seconds to start
+SECONDS_A_CHECKPOINT = 10.0
+RLLIB_SAMPLES_A_CHECKPOINT = 150_000  # steps x epochs: under a minute
 CURVE_ROWS = 400
 EVALUATION_SEED = 2**32  # above every training seed
 EVALUATION_BATCH = 128
@@ -81,12 +81,16 @@ def make_learner(spec: RunSpec, own: Sequence[Feature], start: int = 0) -> Any:
 
 
 def advance(checkpoint: Checkpoint, own: Sequence[Feature], seconds: float) -> Checkpoint:
-    """Trains for about `seconds`, and at least one iteration. Where it stops changes no result."""
+    """Trains for about `seconds`, and at least one iteration. Where it stops changes no result.
+
+    RLlib's episodes cannot be saved, so for that to hold it stops at set iterations instead.
+    """
     spec, iteration = checkpoint.spec, checkpoint.iteration
     iterations = spec.recipe.iterations(spec.steps)
+    rllib_stride = max(1, RLLIB_SAMPLES_A_CHECKPOINT // (spec.recipe.batch * spec.recipe.epochs))
     rows = min(CURVE_ROWS, iterations)
     curve = checkpoint.arrays.get("curve", np.zeros((rows, len(CURVE_COLUMNS)), int)).copy()
-    with closing(make_learner(spec, own, iteration)) as learner, threadpool_limits(1):
+    with closing(make_learner(spec, own, iteration)) as learner:
         if iteration:
             learner.restore(checkpoint.arrays)
         deadline, began = time.monotonic() + seconds, time.process_time()
@@ -95,7 +99,8 @@ def advance(checkpoint: Checkpoint, own: Sequence[Feature], seconds: float) -> C
             curve[row, 1:] += learner.iterate(iteration)
             iteration += 1
             curve[row, 0] = iteration * spec.recipe.batch
-            if time.monotonic() > deadline:
+            out_of_time = time.monotonic() > deadline
+            if iteration % rllib_stride == 0 if spec.engine == "rllib" else out_of_time:
                 break
         spent = checkpoint.provenance.get("cpu_seconds", 0) + time.process_time() - began
         arrays = learner.memory() if iteration < iterations else learner.policy_tensors()

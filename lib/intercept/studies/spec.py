@@ -1,9 +1,9 @@
 """What one training run is, and what one evaluation of it is."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from intercept.agents.recipe import Recipe
 from intercept.features import Feature
@@ -40,6 +40,12 @@ class RunSpec(Model):
     simulator: SimulatorName = "compiled"
     feature_hashes: dict[str, str] = Field(default_factory=dict)
     task_version: Count = stick.VERSION
+
+    @model_validator(mode="after")
+    def _engine_can_express_recipe(self) -> Self:
+        if self.recipe != self.recipe.for_engine(self.engine):
+            raise ValueError("muon_rate: RLlib has no Muon; set muon_rate: 0 for Adam alone")
+        return self
 
     @classmethod
     def observing(cls, observation: Observation, **fields: Any) -> "RunSpec":

@@ -51,8 +51,7 @@ def _train(folder: Path, spec: RunSpec, own: Sequence[Feature], retrain: bool, b
         bar.total -= checkpoint.steps
         while not checkpoint.done:
             before = checkpoint.steps
-            seconds = jobs.SECONDS_A_CHECKPOINT[spec.engine]
-            checkpoint = yield partial(jobs.advance, checkpoint, own, seconds)
+            checkpoint = yield partial(jobs.advance, checkpoint, own, jobs.SECONDS_A_CHECKPOINT)
             store.write_checkpoint(folder, checkpoint)
             bar.update(checkpoint.steps - before)
         store.publish(folder, checkpoint)
@@ -73,8 +72,6 @@ def train(
     """
     for folder, spec in runs.items():
         store.check_folder(folder, spec)
-        if spec.engine == "rllib":
-            spec.recipe.check_for_rllib()
     for spec in {spec.cell: spec for spec in runs.values() if spec.feature_hashes}.values():
         jobs.survey(spec, own)
     if retrain and not (retrain / ".retraining").exists():

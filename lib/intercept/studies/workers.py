@@ -74,7 +74,7 @@ class LocalPool:
 
 class Workers(Model):
     workers: Annotated[Whole, Field(le=1024)] = 0  # 0: one for each core
-    ray: str = ""  # a cluster's address, or "local" to start one
+    ray: str = ""  # HOST:PORT of a Ray cluster; empty for local processes
 
     def _pool(self) -> Pool:
         if self.ray:

@@ -1,0 +1,45 @@
+"""What a study will cost, from a short measurement on the workers that will run it."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+
+from intercept.inputs import abbreviate
+from intercept.studies import jobs
+from intercept.studies.spec import RunSpec
+from intercept.studies.workers import Workers
+
+SAMPLE_STEPS = 2000
+
+
+def steps_a_second(spec: RunSpec, sample_steps: int = SAMPLE_STEPS) -> float:
+    """On one core. A shorter horizon leaves the work a step as it is."""
+    recipe = spec.recipe
+    horizon = math.ceil(max(sample_steps, recipe.minibatch) / recipe.environments)
+    recipe = recipe.replace(horizon=min(horizon, recipe.horizon))
+    spec = spec.replace(recipe=recipe, steps=2 * recipe.batch)
+    with closing(jobs.make_learner(spec, ())) as learner:
+        learner.iterate(0)  # compiles and warms up
+        began = time.perf_counter()
+        learner.iterate(1)
+        return recipe.batch / (time.perf_counter() - began)
+
+
+def duration(seconds: float) -> str:
+    for unit, size in ("days", 86_400), ("hours", 3600), ("minutes", 60):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+def estimate_cost(specs: Sequence[RunSpec], workers: Workers) -> str:
+    spec = specs[-1]
+    rate = workers.map("Measuring", {"the cost": partial(steps_a_second, spec)})["the cost"]
+    each = spec.recipe.iterations(spec.steps) * spec.recipe.batch / rate
+    return (
+        f"{len(specs)} runs of {abbreviate(spec.steps)} steps, at a measured {rate:,.0f} steps/s "
+        f"a core: about {duration(each)} a run and {duration(each * len(specs))} of core time. "
+        "A run uses one core."
+    )

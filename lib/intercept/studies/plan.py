@@ -1,0 +1,142 @@
+"""A study's runs: which are shipped, which are in the output folder, and which are yet to make."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from intercept import paths
+from intercept.inputs import InputError
+from intercept.progress import announce
+from intercept.studies import store, training
+from intercept.studies.cost import estimate_cost
+from intercept.studies.options import SHIPPED_PROFILES, Options
+from intercept.studies.results import SIMULATOR_TITLES, Entry, Results
+from intercept.studies.spec import RunSpec, Trial
+from intercept.studies.store import Run
+from intercept.studies.study import Study, shipped_study
+
+
+class Place(NamedTuple):
+    variant: str
+    label: str
+    folder: Path
+    spec: RunSpec
+    trials: list[Trial]
+    shipped: Path | None  # a shipped run that is this very run
+
+    @property
+    def read_only(self) -> bool:
+        return self.folder == self.shipped
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    options: Options
+    runs_folder: Path
+    evaluate_in: str
+
+    @classmethod
+    def of(cls, options: Options, study: Study | None = None) -> "Plan":
+        return cls(study or options.grid(), options, options.folder / "runs", options.simulator)
+
+    @property
+    def folder(self) -> Path:
+        return self.runs_folder / self.study.name
+
+    def places(self) -> list[Place]:
+        """A shipped run is used where it lies. One that needs more counts is copied out first."""
+        study, options, places = self.study, self.options, []
+        shipping = self.runs_folder.resolve() == paths.SHIPPED_RUNS.resolve()
+        for variant, below, spec in study.runs(options.engine, options.simulator):
+            label = f"runs/{study.name}/{below.as_posix()}"
+            trials = study.trials(variant, self.evaluate_in)
+            place = Place(variant, label, self.folder / below, spec, trials, None)
+            shipped = paths.SHIPPED_RUNS / study.name / below
+            as_shipped = spec.replace(simulator=spec.task.simulator_for("compiled"))
+            if not (options.retrain or shipping) and (shipped / store.RECORD).exists():
+                run = Run(shipped)
+                if run.spec == as_shipped:
+                    place = place._replace(spec=as_shipped, shipped=shipped)
+                    trials = study.trials(variant, study.evaluate_in)
+                    counted = run.evaluations().keys() >= set(trials)
+                    superseded = (place.folder / store.RECORD).exists()
+                    if counted and options.simulator == "compiled" and not superseded:
+                        place = place._replace(label=f"data/{label}", folder=shipped, trials=trials)
+            places.append(place)
+        return places
+
+    def question(self) -> str | None:
+        """What the user must agree to before training starts, if anything."""
+        if not self.study.ask_first:
+            return None
+        fresh = [place for place in self.places() if not place.shipped]
+        todo = [p.spec for p in fresh if self.options.retrain or not training.is_finished(p.folder)]
+        return estimate_cost(todo, self.options) if todo else None
+
+    def train(self) -> str:
+        """Trains what is missing, and says what was reused."""
+        options, places = self.options, self.places()
+        own = {place.folder: place.spec for place in places if not place.read_only}
+        for folder, spec in own.items():
+            store.check_folder(folder, spec)
+        if not options.yes and (question := self.question()):
+            raise InputError(f"{question}\nTo go ahead, pass --yes or set the parameter yes.")
+        for place in places:
+            if place.shipped and not (place.folder / store.RECORD).exists():
+                Run(place.shipped).copy_to(place.folder)
+        trained = training.train(own, options, retrain=self.folder if options.retrain else None)
+        shipped = sum(place.shipped is not None and place.folder not in trained for place in places)
+        return _said(
+            f"{self.study.name}: trained {len(trained)} runs; reused {shipped} shipped runs and "
+            f"{len(places) - len(trained) - shipped} from the output folder."
+        )
+
+    def evaluate(self) -> str:
+        """Makes the counts that are missing, and says what was reused."""
+        self.results(evaluated=False)
+        places = self.places()
+        wanted = {place.folder: place.trials for place in places if not place.read_only}
+        computed = training.evaluate(wanted, self.options)
+        reused = sum(len(place.trials) for place in places) - computed
+        return _said(
+            f"{self.study.name}: computed {computed} evaluations in "
+            f"{SIMULATOR_TITLES[self.evaluate_in]}; reused {reused} stored ones."
+        )
+
+    def results(self, evaluated: bool = True) -> Results:
+        entries = []
+        for place in self.places():
+            store.check_folder(place.folder, place.spec)
+            if not training.is_finished(place.folder):
+                raise InputError(_run_first("02_train_grid", place, "is not trained"))
+            run, trials = Run(place.folder), place.trials if evaluated else []
+            run.content(store.POLICY)  # counts mean nothing if their policy is not the one here
+            if not run.evaluations().keys() >= set(trials):
+                raise InputError(_run_first("03_post_eval", place, "is not evaluated"))
+            entries.append(Entry(place.variant, place.label, run, trials))
+        return Results.of(self.study.name, entries, self.study.smoke)
+
+    def complete(self) -> Results:
+        self.train()
+        self.evaluate()
+        return self.results()
+
+    def side_by_side(self) -> list[Results]:
+        """This study's results; then, if it is a shipped profile, the other shipped profiles'."""
+        others = SHIPPED_PROFILES if self.options.is_shipped else ()
+        return [self.results(), *(shipped_results(n) for n in others if n != self.study.name)]
+
+
+def shipped_results(name: str) -> Results:
+    nowhere = Options(out=paths.SHIPPED_RUNS)  # it has no runs/ folder, so none supersedes them
+    return Plan.of(nowhere, shipped_study(name)).results()
+
+
+def _run_first(notebook: str, place: Place, cause: str) -> str:
+    return f"{place.folder} {cause}: run {notebook} with the same parameters first"
+
+
+def _said(message: str) -> str:
+    announce(message, also_returned=True)
+    return message
