@@ -14,7 +14,7 @@ def _kernel() -> Any:
     return getattr(ipython and ipython.get_ipython(), "kernel", None)
 
 
-def _in_jupyterlab() -> bool:
+def in_jupyterlab() -> bool:
     """Unlike JupyterLab, papermill and nbval tell the kernel that nobody is there to type."""
     return bool(_kernel() and _kernel().get_parent()["content"].get("allow_stdin"))
 
@@ -35,7 +35,7 @@ def _terminal() -> TextIO:
 
 def announce(message: str, also_returned: bool = False) -> None:
     """A notebook shows a message that is `also_returned` by itself."""
-    if not _in_jupyterlab():
+    if not in_jupyterlab():
         tqdm.write(message, file=_terminal())
     elif not also_returned:
         print(message)
@@ -45,7 +45,7 @@ def progress_bar(title: str, total: float, unit: str) -> tqdm:
     """Shows the share done and the time left."""
     style: dict[str, Any] = {"desc": title, "total": total, "unit": unit, "smoothing": 0}
     style["unit_scale"] = total > 1000
-    if _in_jupyterlab():
+    if in_jupyterlab():
         from tqdm import notebook
 
         return notebook.tqdm(leave=False, **style)

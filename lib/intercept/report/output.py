@@ -88,13 +88,14 @@ class Table:
         )
         return f"{{\\scriptsize\\setlength{{\\tabcolsep}}{{2pt}}\n{body}}}\n"
 
-    def write(self, out: Path) -> "Table":
+    def write(self, out: Path, only_csv: bool = False) -> "Table":
         folder = out / "paper_tables"
         folder.mkdir(parents=True, exist_ok=True)
         rows = self.rows.assign(source=self.source).map(_spreadsheet_text)
         rows.to_csv(folder / f"{self.name}.csv", index=False, float_format="%.6g")
-        (folder / f"{self.name}.md").write_text(self._repr_markdown_(), encoding="utf-8")
-        (folder / f"{self.name}.tex").write_text(self.latex(), encoding="utf-8")
+        if not only_csv:
+            (folder / f"{self.name}.md").write_text(self._repr_markdown_(), encoding="utf-8")
+            (folder / f"{self.name}.tex").write_text(self.latex(), encoding="utf-8")
         return self
 
 

@@ -48,7 +48,7 @@ class Claim:
     estimate: Estimate
     accepted: Accepted
     evidence: str  # the table or figure of ours that shows it
-    published: float | None = None
+    published: float = math.nan  # where the paper prints no number
     basis: str = ""  # our departures that bear on it; empty when none could explain a miss
     on_learning: bool = True  # a smoke run cannot judge such a claim
 

@@ -51,6 +51,12 @@ def _observe(episodes: Any) -> None:
         observe_duck(episodes[slot])
 
 
+def camera(size: tuple[int, int]) -> tuple[Any, Any]:
+    """The view and projection matrices, each as 16 numbers in column order."""
+    view = pybullet.computeViewMatrixFromYawPitchRoll((0, 0, 0.6), 3.5, 30, -16, 0, 2)
+    return view, pybullet.computeProjectionMatrixFOV(46, size[0] / size[1], 0.1, 200)
+
+
 class BulletSimulator(Simulator):
     def __init__(self, task: Task, slots: int, condition: str = "baseline", seed: int = 0) -> None:
         self.measured = np.zeros(slots, MEASURED)
@@ -150,7 +156,7 @@ class BulletSimulator(Simulator):
             return task.PROJECTILE_HIT_GROUND
         return task.IN_FLIGHT
 
-    def picture(self, slot: int, size: tuple[int, int], yaw: float = 30.0) -> np.ndarray:
+    def picture(self, slot: int, size: tuple[int, int]) -> np.ndarray:
         """An RGB image, (height, width, 3), of one slot on the soccer field."""
         here = {"physicsClientId": self.client}
         self._field = self._field or pybullet.loadSDF(
@@ -158,10 +164,8 @@ class BulletSimulator(Simulator):
         )
         self._restore(slot)
         width, height = size
-        view = pybullet.computeViewMatrixFromYawPitchRoll((0, 0, 0.55), 3.6, yaw, -18, 0, 2)
-        projection = pybullet.computeProjectionMatrixFOV(46, width / height, 0.1, 200)
         pixels = pybullet.getCameraImage(
-            width, height, view, projection, flags=pybullet.ER_NO_SEGMENTATION_MASK, **here
+            width, height, *camera(size), flags=pybullet.ER_NO_SEGMENTATION_MASK, **here
         )[2]
         return np.array(pixels, np.uint8).reshape(height, width, 4)[..., :3].copy()
 

@@ -15,7 +15,7 @@ CONNECT_SECONDS = 3
 RETRIES = 5  # of a job whose node or worker dies
 
 
-def _reach(address: str) -> bool:
+def reach(address: str) -> bool:
     """Whether the address is on loopback. Ray itself would retry a dead one for minutes."""
     try:
         parts = urlsplit(f"//{address}")
@@ -32,7 +32,7 @@ def _reach(address: str) -> bool:
 
 class RayPool:
     def __init__(self, address: str, size: int) -> None:
-        loopback = _reach(address)
+        loopback = reach(address)
         # Bounds the wait when something other than Ray listens there.
         os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")
         os.environ.setdefault("RAY_py_gcs_connect_timeout_s", str(CONNECT_SECONDS))  # noqa: SIM112

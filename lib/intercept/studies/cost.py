@@ -2,11 +2,11 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 
-from intercept.inputs import abbreviate
+from intercept.inputs import InputError, abbreviate
 from intercept.studies import jobs
 from intercept.studies.spec import RunSpec
 from intercept.studies.workers import Workers
@@ -43,3 +43,8 @@ def estimate_cost(specs: Sequence[RunSpec], workers: Workers) -> str:
         f"a core: about {duration(each)} a run and {duration(each * len(specs))} of core time. "
         "A run uses one core."
     )
+
+
+def require_consent(question: str | None, confirm: Callable[[str], bool] | None = None) -> None:
+    if question and not (confirm and confirm(question)):
+        raise InputError(f"{question}\nNot started. To go ahead, pass --yes or the parameter yes.")

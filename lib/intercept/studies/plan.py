@@ -1,5 +1,6 @@
 """A study's runs: which are shipped, which are in the output folder, and which are yet to make."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from intercept import paths
 from intercept.inputs import InputError
 from intercept.progress import announce
 from intercept.studies import store, training
-from intercept.studies.cost import estimate_cost
+from intercept.studies.cost import estimate_cost, require_consent
 from intercept.studies.options import SHIPPED_PROFILES, Options
 from intercept.studies.results import SIMULATOR_TITLES, Entry, Results
 from intercept.studies.spec import RunSpec, Trial
@@ -35,6 +36,7 @@ class Plan:
     options: Options
     runs_folder: Path
     evaluate_in: str
+    reuse_shipped: bool = True
 
     @classmethod
     def of(cls, options: Options, study: Study | None = None) -> "Plan":
@@ -47,14 +49,13 @@ class Plan:
     def places(self) -> list[Place]:
         """A shipped run is used where it lies. One that needs more counts is copied out first."""
         study, options, places = self.study, self.options, []
-        shipping = self.runs_folder.resolve() == paths.SHIPPED_RUNS.resolve()
         for variant, below, spec in study.runs(options.engine, options.simulator):
             label = f"runs/{study.name}/{below.as_posix()}"
             trials = study.trials(variant, self.evaluate_in)
             place = Place(variant, label, self.folder / below, spec, trials, None)
             shipped = paths.SHIPPED_RUNS / study.name / below
             as_shipped = spec.replace(simulator=spec.task.simulator_for("compiled"))
-            if not (options.retrain or shipping) and (shipped / store.RECORD).exists():
+            if self.reuse_shipped and not options.retrain and (shipped / store.RECORD).exists():
                 run = Run(shipped)
                 if run.spec == as_shipped:
                     place = place._replace(spec=as_shipped, shipped=shipped)
@@ -66,22 +67,21 @@ class Plan:
             places.append(place)
         return places
 
-    def question(self) -> str | None:
-        """What the user must agree to before training starts, if anything."""
-        if not self.study.ask_first:
-            return None
-        fresh = [place for place in self.places() if not place.shipped]
-        todo = [p.spec for p in fresh if self.options.retrain or not training.is_finished(p.folder)]
-        return estimate_cost(todo, self.options) if todo else None
+    def check(self, confirm: Callable[[str], bool] | None = None) -> None:
+        """Refuses a folder that holds another run, and a costly study that nobody agreed to."""
+        options, places = self.options, self.places()
+        for place in places:
+            store.check_folder(place.folder, place.spec)
+        if self.study.ask_first and not options.yes:
+            fresh = [place for place in places if not place.shipped]
+            todo = [p.spec for p in fresh if options.retrain or not training.is_finished(p.folder)]
+            require_consent(estimate_cost(todo, options) if todo else None, confirm)
 
-    def train(self) -> str:
+    def train(self, confirm: Callable[[str], bool] | None = None) -> str:
         """Trains what is missing, and says what was reused."""
+        self.check(confirm)
         options, places = self.options, self.places()
         own = {place.folder: place.spec for place in places if not place.read_only}
-        for folder, spec in own.items():
-            store.check_folder(folder, spec)
-        if not options.yes and (question := self.question()):
-            raise InputError(f"{question}\nTo go ahead, pass --yes or set the parameter yes.")
         for place in places:
             if place.shipped and not (place.folder / store.RECORD).exists():
                 Run(place.shipped).copy_to(place.folder)

@@ -112,7 +112,7 @@ class Results:
     def retention(self, observation: str, frames: int, condition: str) -> np.ndarray:
         """For each seed, success under the condition as a per cent of its baseline success."""
         changed, baseline = (self.rate(observation, frames, c) for c in (condition, "baseline"))
-        return 100 * changed / np.where(baseline > 0, baseline, np.nan)
+        return 100 * changed / np.where(baseline > 0, baseline, np.nan) if len(changed) else changed
 
     @property
     def source(self) -> str:

@@ -83,6 +83,13 @@ class Workers(Model):
             return RayPool(self.ray, self.workers)
         return LocalPool(self.workers or loky.cpu_count())
 
+    def check_cluster(self) -> None:
+        """Fails at once on a dead address, even if no job turns out to need the cluster."""
+        if self.ray:
+            from intercept.studies.cluster import reach
+
+            reach(self.ray)
+
     def drive(self, chains: Mapping[str, Chain]) -> None:
         """Runs every chain to its end. A failure stops only its own chain, and is raised last."""
         if not chains:

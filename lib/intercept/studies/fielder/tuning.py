@@ -24,6 +24,7 @@ FILE = "fielder/tuning.json"
 D2_PHI_CLIPS = (0.1, 0.2, 0.5)
 CANDIDATES, FINALISTS = 24, 4
 FIRST_SEED, FINAL_SEEDS = 1000, (1001, 1002, 1003)
+JUDGED, WITH_TRACE = "closest to the text", "with a trace"
 LEARNS = 80.0  # per cent caught at the end of training, at which we say that a set has learned
 # Each is drawn log-uniformly. The actor's rate is then scaled down by the trace's length.
 SEARCH = {
@@ -107,13 +108,17 @@ def tune(workers: Workers) -> Frames:
 class Tuning:
     """What the stored search chose."""
 
-    def __init__(self, frames: Frames | None = None) -> None:
-        frames = frames or Frames.load(paths.SHIPPED_RUNS / FILE)
+    def __init__(self, frames: Frames) -> None:
         self._candidates = frames["candidates"].set_index(["trace", "candidate"])
         self._runs = frames["runs"]
         finals = self._runs[self._runs.seed != FIRST_SEED]
         means = finals.groupby(["cell", "candidate"], as_index=False).caught.mean()
         self._best = means.loc[means.groupby("cell").caught.idxmax()].set_index("cell")
+
+    @staticmethod
+    @cache
+    def shipped() -> "Tuning":
+        return Tuning(Frames.load(paths.SHIPPED_RUNS / FILE))
 
     def _settings(self, reading: Reading, number: int) -> Settings:
         return Settings(**self._candidates.loc[reading.trace, number].to_dict())
@@ -130,10 +135,16 @@ class Tuning:
     def scores(self, reading: Reading) -> list[float]:
         return [self._best.caught[str(Cell.of(cues, reading))] for cues in SETS]
 
-    def judged_reading(self) -> Reading:
+    def readings(self) -> dict[str, Reading]:
+        """The two on which the experiments run in full."""
+        return {JUDGED: self.judged_reading(), WITH_TRACE: self.judged_reading(trace=True)}
+
+    def judged_reading(self, trace: bool = False) -> Reading:
         """Of the readings under which some set learns, the one with the fewest departures.
 
-        Ties, such as between clips, go to the best mean of the three sets.
+        Ties, such as between clips, go to the best mean of the three sets. `trace` admits only
+        readings with a trace.
         """
-        learning = [reading for reading in readings() if max(self.scores(reading)) >= LEARNS]
+        admitted = [reading for reading in readings() if reading.trace or not trace]
+        learning = [reading for reading in admitted if max(self.scores(reading)) >= LEARNS]
         return min(learning, key=lambda reading: (reading.departures, -sum(self.scores(reading))))

@@ -1,0 +1,212 @@
+"""Tables and figures of the studies that go beyond the papers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from intercept.fielder.cues import OPTIONAL
+from intercept.report import fielder_learning, published, stats
+from intercept.report.fielder_learning import SET_COLOURS, of
+from intercept.report.output import Table
+from intercept.report.stick_figures import TYPE_COLOURS, published_success
+from intercept.report.stick_tables import interval, mean_steps, observation_title
+from intercept.report.style import GREY, PUBLISHED_MARK, PURPLE, Plot, new_figure, plot_runs
+from intercept.stick.task import CONDITIONS
+from intercept.studies.fielder.cue_study import DELAYS, NOISES, PERCENTILES, STRESSED
+from intercept.studies.frames import Frames
+from intercept.studies.results import Results
+
+DOTS = " Dots: runs. Bars: the mean's 95% interval."
+AREA = "mean success during training (%)"
+
+
+def _dots(axes: Axes, place: float, runs: np.ndarray, colour: str, label: str | None = None) -> None:
+    value, low, high = stats.mean(runs)
+    axes.plot(runs, np.full(len(runs), place), ".", color=colour, alpha=0.5, markersize=4)
+    axes.plot(np.clip([low, high], 0, 100), [place, place], color=colour, linewidth=1)
+    axes.plot(value, place, "o", color=colour, label=label)
+
+
+def _name_rows(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(range(len(names)), names, fontsize=9)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.grid(axis="x", alpha=0.3)
+
+
+def _ladder_title(observation: str) -> str:
+    """joints+stick+link7+link6 as joints+stick+links 6-7."""
+    head, *links = observation.split("+link")
+    if len(links) > 1 and all(link.isdigit() for link in links):
+        return f"{head}+links {min(links)}-{max(links)}"
+    return observation_title(observation)
+
+
+def features_table(results: Results, condition: str = "baseline") -> Table:
+    """Each observation type against the first."""
+    baseline = results.learning("area", *results.cells[0])
+    rows = [
+        {
+            "features": _ladder_title(cell[0]),
+            f"final success, {condition} (%)": interval(stats.mean(results.rate(*cell, condition))),
+            AREA: interval(stats.mean(area := results.learning("area", *cell))),
+            "that, less the baseline's": interval(stats.difference(area, baseline)) if index else "",
+            "steps to 85%": mean_steps(results.learning("steps_to_85", *cell)),
+        }
+        for index, cell in enumerate(results.cells)
+    ]
+    title = "Feature sets against the first: means over seeds with 95% intervals"
+    return Table("stick_features", title, pd.DataFrame(rows), results.source)
+
+
+def features_figure(results: Results) -> Plot:
+    figure, axes = new_figure(results.source + DOTS, 1, 2, (9, 5), sharey=True)
+    for place, cell in enumerate(results.cells):
+        colour = TYPE_COLOURS.get(cell[0], GREY)
+        _dots(axes[0], place, results.learning("area", *cell), colour)
+        _dots(axes[1], place, results.rate(*cell), colour)
+    for panel, label in zip(axes, (AREA.capitalize(), "Final success (%)"), strict=True):
+        _name_rows(panel, [_ladder_title(name) for name, _ in results.cells])
+        panel.set_xlabel(label)
+    return figure
+
+
+def _variants(results: Results) -> dict[str, dict[str, np.ndarray]]:
+    """Each variant's final success by observation type, then each extra motor torque's."""
+    rows = {variant: {"variant": variant} for variant in results.runs.variant}
+    for torque in sorted(set(results.counts.motor_torque) - {0}, reverse=True):
+        rows[f"{torque:g} N m motors, tested only"] = {"motor_torque": torque}
+    return {
+        label: {name: results.rate(name, frames, **where) for name, frames in results.cells}
+        for label, where in rows.items()
+    }
+
+
+def variants_table(results: Results, name: str, subject: str) -> Table:
+    frames, rows = results.cells[0][1], []
+    for label, rates in _variants(results).items():
+        areas = [results.learning("area", o, frames, variant=label) for o in ("links", "joints")]
+        rows.append(
+            {
+                subject: label,
+                **{f"{observation_title(o)} (%)": interval(stats.mean(r)) for o, r in rates.items()},
+                "Links - Joints, final": interval(stats.difference(rates["links"], rates["joints"])),
+                "Links - Joints, during training": interval(stats.difference(*areas)) if len(areas[0]) else "",
+            }
+        )
+    title = f"Success by {subject}, with {frames} frame{'s' * (frames > 1)}: means over seeds with 95% intervals"
+    return Table(name, title, pd.DataFrame(rows), results.source)
+
+
+def variants_figure(results: Results) -> Plot:
+    variants = _variants(results)
+    figure, axes = new_figure(results.source + DOTS, size=(7.5, 1.6 + 0.42 * len(variants)))
+    for place, rates in enumerate(variants.values()):
+        for shift, (name, runs) in zip((-0.15, 0.15), rates.items(), strict=True):
+            label = None if place else observation_title(name)
+            _dots(axes, place + shift, runs, TYPE_COLOURS[name], label)
+    _name_rows(axes, list(variants))
+    axes.set_xlabel("Final success (%)")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def best_published(condition: str) -> float:
+    cells = [(name, frames) for name in TYPE_COLOURS for frames in (1, 2)]
+    return max(published_success(condition, cell) for cell in cells)
+
+
+def _robust_source(robust: Results, plain: Results) -> str:
+    mixed = "Robust policies were trained on all seven conditions, so this is not generalisation."
+    return f"{mixed} {robust.source} {plain.source} {published.STICK_SOURCE}"
+
+
+def robust_table(robust: Results, plain: Results) -> Table:
+    cell = robust.cells[0]
+    rows = [
+        {
+            "condition": condition,
+            "published, best cell": round(best := best_published(condition), 1),
+            f"{plain.name}, trained on baseline": interval(stats.mean(plain.rate(*cell, condition))),
+            "robust": interval(ours := stats.mean(robust.rate(*cell, condition))),
+            "robust failures / published": round((100 - ours.value) / (100 - best), 2),
+        }
+        for condition in CONDITIONS
+    ]
+    title = "Success (%) of Links, 2 Frames trained under mixed conditions, with 95% intervals"
+    return Table("stick_robust", title, pd.DataFrame(rows), _robust_source(robust, plain))
+
+
+def robust_figure(robust: Results, plain: Results) -> Plot:
+    figure, axes = new_figure(_robust_source(robust, plain) + DOTS, size=(7.5, 4.8))
+    series = (plain, "trained on baseline", TYPE_COLOURS["links"]), (robust, "trained on mixed", PURPLE)
+    for place, condition in enumerate(CONDITIONS):
+        for shift, (results, label, colour) in zip((-0.15, 0.15), series, strict=True):
+            runs = results.rate(*robust.cells[0], condition)
+            _dots(axes, place + shift, runs, colour, None if place else label)
+        label = "_" * bool(place) + "published, best cell"
+        axes.plot(best_published(condition), place, label=label, **PUBLISHED_MARK)
+    _name_rows(axes, list(CONDITIONS))
+    axes.set_xlabel("Success (%)")
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def cue_ranking(results: Frames) -> Table:
+    rows = results["ranking"].groupby(["cues", "percentile"]).caught
+    means, ours = rows.mean().unstack(), PERCENTILES[0]
+    table = pd.DataFrame({"rank": means[ours].rank(ascending=False, method="min").astype(int)})
+    table["caught (%)"] = rows.agg(lambda runs: interval(stats.mean(runs))).unstack()[ours]
+    for percentile in PERCENTILES[1:]:
+        table[f"clipped at {percentile:g}%"] = means[percentile].round(1)
+    title = (
+        "Every cue and pair, beside φ, velocity and the flag. Each is clipped "
+        f"{ours:g}% in from both ends of its values; the last columns change only that rule"
+    )
+    table = table.sort_values("rank", kind="stable").reset_index()
+    return Table("fielder_cues", title, table, fielder_learning.source(results))
+
+
+def cue_figure(results: Frames) -> Plot:
+    note = " The diagonal is each cue alone."
+    figure, axes = new_figure(fielder_learning.source(results) + note, 1, 3, (11, 4.7), sharey=True)
+    means = results["ranking"].groupby(["percentile", "cues"]).caught.mean()
+    for percentile, panel in zip(sorted(PERCENTILES), axes, strict=True):
+        names = [["+".join(c for c in OPTIONAL if c in (a, b)) for a in OPTIONAL] for b in OPTIONAL]
+        grid = np.array([means[percentile][row] for row in names])
+        image = panel.imshow(grid, cmap="cividis", vmin=0, vmax=100)
+        for (y, x), value in np.ndenumerate(grid):
+            colour = "black" if value > 50 else "white"
+            panel.text(x, y, f"{value:.0f}", ha="center", va="center", fontsize=7, color=colour)
+        panel.set_xticks(range(len(OPTIONAL)), OPTIONAL, rotation=90, fontsize=8)
+        panel.set_yticks(range(len(OPTIONAL)), OPTIONAL, fontsize=8)
+        panel.set_title(f"Clipped {percentile:g}% in from each end", fontsize=10)
+    figure.colorbar(image, ax=axes, label="Caught (%)", shrink=0.7)
+    return figure
+
+
+def _stress_source(results: Frames) -> str:
+    return fielder_learning.source(results, "stress_seeds") + " Trained without noise or delay."
+
+
+def stress_table(results: Frames) -> Table:
+    rows = results["stress"].groupby(["kind", "amount", "cues"], sort=False).caught
+    table = rows.agg(lambda runs: interval(stats.mean(runs))).unstack(sort=False)
+    title = "Per cent caught under noise (a share of each cue's range) and delay (steps of 0.1 s)"
+    table = table.rename_axis(columns=None).reset_index()
+    return Table("fielder_stress", title, table, _stress_source(results))
+
+
+def stress_figure(results: Frames) -> Plot:
+    figure, axes = new_figure(_stress_source(results), 1, 2, (10, 4), sharey=True)
+    kinds = ("noise", NOISES, 100, "Cue noise (% of range)"), ("delay", DELAYS, 0.1, "Reaction delay (s)")
+    for (kind, amounts, unit, label), panel in zip(kinds, axes, strict=True):
+        for cues in STRESSED:
+            runs = [of(results, "stress", "caught", cues=cues, kind=kind, amount=a) for a in amounts]
+            colour = SET_COLOURS.get(cues, PURPLE)
+            plot_runs(panel, unit * np.array(amounts), np.transpose(runs), colour, cues)
+        panel.set(xlabel=label, ylim=(0, 101))
+    axes[0].set_ylabel("Caught (%)")
+    axes[0].legend(frameon=False)
+    return figure

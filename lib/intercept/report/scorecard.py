@@ -1,0 +1,73 @@
+"""Every claim with its verdict, and the summaries that are made of those."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from intercept.report.output import Table
+from intercept.report.verdicts import NO_VERDICT, VERDICTS, Claim
+
+HEADLINES = (
+    "stick-faster-1f",
+    "stick-faster-2f",
+    "stick-final-1f",
+    "stick-final-2f",
+    "stick-frame-use",
+    "stick-speed-2f",
+    "stick-noise-2f",
+    "stick-kicks-2f",
+    "stick-printed-acceleration",
+    "fielder-a-learns",
+    "fielder-b-fails",
+    "fielder-c-fails",
+    "fielder-generalises",
+)
+
+
+def _rows(claims: Sequence[Claim], others: dict[str, Sequence[Claim]], smoke: bool) -> Iterator[dict]:
+    verdicts = {name: {c.id: c.verdict() for c in theirs} for name, theirs in others.items()}
+    for claim in claims:
+        value, low, high = claim.estimate
+        yield {
+            "id": claim.id,
+            "paper": claim.paper,
+            "where": claim.where,
+            "claim": claim.claim,
+            "published": claim.published,
+            "reproduced": value,
+            "low": low,
+            "high": high,
+            "verdict": claim.verdict(smoke),
+            "basis": claim.basis,
+            "evidence": claim.evidence,
+            **{f"verdict_{name}": theirs.get(claim.id, "") for name, theirs in verdicts.items()},
+        }
+
+
+def claims_table(
+    claims: Sequence[Claim], others: dict[str, Sequence[Claim]], smoke: bool, source: str
+) -> Table:
+    """`others` holds the same claims as judged on other profiles."""
+    rows = pd.DataFrame(_rows(claims, others, smoke)).round(4)
+    return Table("claims", "A verdict on each claim, from 95% intervals over seeds", rows, source)
+
+
+def tally(claims: pd.DataFrame) -> pd.DataFrame:
+    order = [v for v in (*VERDICTS, NO_VERDICT) if v != NO_VERDICT or v in set(claims.verdict)]
+    counts = pd.crosstab(claims.paper, claims.verdict).reindex(columns=order, fill_value=0)
+    return counts.rename_axis(columns=None).reset_index()
+
+
+def headlines(claims: pd.DataFrame) -> pd.DataFrame:
+    verdicts = [column for column in claims if column.startswith("verdict")]
+    rows = claims[claims.id.isin(HEADLINES)]
+    return rows[["paper", "claim", "published", "reproduced", "low", "high", *verdicts]]
+
+
+def scorecard_text(claims: pd.DataFrame) -> str:
+    lines = ["Scorecard", "", tally(claims).to_string(index=False), ""]
+    for row in headlines(claims).itertuples():
+        claim = row.claim.rsplit(" (", 1)[0]
+        lines.append(f"{row.verdict:<27} {row.paper}: {claim}")
+    return "\n".join([*lines, "", textwrap.fill(claims.source[0], 100)])
