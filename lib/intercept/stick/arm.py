@@ -1,4 +1,7 @@
-"""The arm's commanded motion, which both simulators follow."""
+"""The arm's commanded motion, which both simulators follow.
+
+Arms are posed `LANES` at a time, one in each lane of the CPU's vector registers.
+"""
 
 from typing import Any
 
@@ -16,67 +19,81 @@ from intercept.stick.vectors import (
     rotate_back,
     row,
     scale,
-    set_row,
     sine_cosine,
     subtract,
 )
 
 FIRST_LINK_OVER_GROUND = 3  # lower links cannot reach it
+LANES = 16
+STICK_BASE, STICK_MIDDLE, STICK_TIP = range(ARM_HULLS, 1 + LINKS)
 
-# Scratch space for one arm. Body 0 is the base; poses are at the centres of mass.
-ARM = np.dtype(
+# Scratch space. Body 0 is the base, and each pose is at a centre of mass.
+ARMS = np.dtype(
     [
-        ("angles", "f8", (JOINTS,)),
-        ("sines", "f8", (JOINTS,)),
-        ("cosines", "f8", (JOINTS,)),
-        ("axes", "f8", (3 * ARM_HULLS, 3)),
-        ("centres", "f8", (1 + LINKS, 3)),
+        ("angles", "f8", (JOINTS, LANES)),
+        ("axes", "f8", (3 * ARM_HULLS, 3, LANES)),
+        ("centres", "f8", (1 + LINKS, 3, LANES)),
     ]
 )
 
 
 @inline
-def pose_of(arm: Any, body: int) -> Pose:
-    axes = row(arm.axes, 3 * body), row(arm.axes, 3 * body + 1), row(arm.axes, 3 * body + 2)
-    return axes, row(arm.centres, body)
+def _read(vectors: Any, index: int, lane: int) -> Vector:
+    at = np.uint64(lane)  # unsigned, so numba does not test for a negative index
+    return vectors[index, 0, at], vectors[index, 1, at], vectors[index, 2, at]
 
 
 @inline
-def stick_ends(arm: Any) -> tuple[Vector, Vector]:
-    return row(arm.centres, ARM_HULLS), row(arm.centres, ARM_HULLS + 2)
+def _write(vectors: Any, index: int, lane: int, value: Vector) -> None:
+    at = np.uint64(lane)
+    vectors[index, 0, at], vectors[index, 1, at], vectors[index, 2, at] = value
 
 
 @inline
-def _set_pose(arm: Any, body: int, pose: Pose) -> None:
+def centre_of(arms: Any, lane: int, body: int) -> Vector:
+    return _read(arms.centres, body, lane)
+
+
+@inline
+def pose_of(arms: Any, lane: int, body: int) -> Pose:
+    axes, first = arms.axes, 3 * body
+    rotation = _read(axes, first, lane), _read(axes, first + 1, lane), _read(axes, first + 2, lane)
+    return rotation, centre_of(arms, lane, body)
+
+
+@inline
+def _set_pose(arms: Any, lane: int, body: int, pose: Pose) -> None:
     (x, y, z), centre = pose
-    set_row(arm.axes, 3 * body, x)
-    set_row(arm.axes, 3 * body + 1, y)
-    set_row(arm.axes, 3 * body + 2, z)
-    set_row(arm.centres, body, centre)
+    _write(arms.axes, 3 * body, lane, x)
+    _write(arms.axes, 3 * body + 1, lane, y)
+    _write(arms.axes, 3 * body + 2, lane, z)
+    _write(arms.centres, body, lane, centre)
 
 
 @inline
-def forward_kinematics(scene: Any, arm: Any) -> None:
-    """Fills in the arm's poses from its angles."""
+def forward_kinematics(scene: Any, arms: Any, first: int, stop: int) -> None:
+    """Fills in the poses of lanes `first` to `stop` from their angles."""
+    upright = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    base = upright, row(scene.centre_of_mass, 0)
+    for lane in range(first, stop):
+        _set_pose(arms, lane, 0, base)
     for joint in range(JOINTS):
-        arm.sines[joint], arm.cosines[joint] = sine_cosine(arm.angles[joint])
-    axes = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
-    centre = row(scene.centre_of_mass, 0)
-    _set_pose(arm, 0, (axes, centre))
-    for joint in range(JOINTS):
-        origin = place((axes, centre), row(scene.joint_origin, joint))
-        x = rotate(axes, row(scene.joint_axes, 3 * joint))
-        y = rotate(axes, row(scene.joint_axes, 3 * joint + 1))
-        z = rotate(axes, row(scene.joint_axes, 3 * joint + 2))
-        sine, cosine = arm.sines[joint], arm.cosines[joint]
-        axes = add(scale(x, cosine), scale(y, sine)), subtract(scale(y, cosine), scale(x, sine)), z
-        centre = place((axes, origin), row(scene.centre_of_mass, joint + 1))
-        _set_pose(arm, joint + 1, (axes, centre))
-    base = place((axes, centre), row(scene.stick_ends, 0))
-    tip = place((axes, centre), row(scene.stick_ends, 1))
-    set_row(arm.centres, ARM_HULLS, base)
-    set_row(arm.centres, ARM_HULLS + 1, scale(add(base, tip), 0.5))
-    set_row(arm.centres, ARM_HULLS + 2, tip)
+        origin, centre = row(scene.joint_origin, joint), row(scene.centre_of_mass, joint + 1)
+        rest = scene.joint_axes
+        rest_x, rest_y, rest_z = row(rest, 3 * joint), row(rest, 3 * joint + 1), row(rest, 3 * joint + 2)
+        for lane in range(first, stop):
+            parent = pose_of(arms, lane, joint)
+            x, y, z = rotate(parent[0], rest_x), rotate(parent[0], rest_y), rotate(parent[0], rest_z)
+            sine, cosine = sine_cosine(arms.angles[joint, np.uint64(lane)])
+            axes = add(scale(x, cosine), scale(y, sine)), subtract(scale(y, cosine), scale(x, sine)), z
+            _set_pose(arms, lane, joint + 1, (axes, place((axes, place(parent, origin)), centre)))
+    near_end, far_end = row(scene.stick_ends, 0), row(scene.stick_ends, 1)
+    for lane in range(first, stop):
+        hand = pose_of(arms, lane, JOINTS)
+        start, tip = place(hand, near_end), place(hand, far_end)
+        _write(arms.centres, STICK_BASE, lane, start)
+        _write(arms.centres, STICK_MIDDLE, lane, scale(add(start, tip), 0.5))
+        _write(arms.centres, STICK_TIP, lane, tip)
 
 
 @inline
@@ -84,40 +101,51 @@ def hull_on_ground(scene: Any, hull: Any, pose: Pose) -> bool:
     ends = hull.capsule_ends
     if min(place(pose, row(ends, 0))[2], place(pose, row(ends, 1))[2]) > hull.capsule_radius:
         return False
-    lowest = furthest_vertex(scene, hull.first_vertex, rotate_back(pose[0], (0.0, 0.0, -1.0)))
-    return place(pose, row(scene.vertices, lowest))[2] <= hull.margin
+    lowest = furthest_vertex(scene, hull, rotate_back(pose[0], (0.0, 0.0, -1.0)))
+    return place(pose, lowest)[2] <= hull.margin
 
 
 @inline
-def _arm_on_ground(scene: Any, hulls: Any, arm: Any) -> bool:
-    base, tip = stick_ends(arm)
-    if min(base[2], tip[2]) <= scene.stick_radius:
-        return True
+def _arm_on_ground(scene: Any, hulls: Any, arms: Any, lane: int) -> bool:
+    for end in STICK_BASE, STICK_TIP:
+        if centre_of(arms, lane, end)[2] <= scene.stick_radius:
+            return True
     for body in range(FIRST_LINK_OVER_GROUND, ARM_HULLS):
-        low = arm.centres[body, 2] <= hulls[body].reach
-        if low and hull_on_ground(scene, hulls[body], pose_of(arm, body)):
+        low = centre_of(arms, lane, body)[2] <= hulls[body].reach
+        if low and hull_on_ground(scene, hulls[body], pose_of(arms, lane, body)):
             return True
     return False
 
 
 @inline
-def pose_arm(scene: Any, arm: Any, angles: Any) -> None:
+def pose_arm(scene: Any, arms: Any, lane: int, angles: Any) -> None:
     for joint in range(JOINTS):
-        arm.angles[joint] = angles[joint]
-    forward_kinematics(scene, arm)
+        arms.angles[joint, lane] = angles[joint]
+    forward_kinematics(scene, arms, lane, lane + 1)
 
 
 @inline
-def command_arm(scene: Any, hulls: Any, arm: Any, episode: Any, action: Any) -> None:
-    """Advances the episode's commanded angles and velocities, and leaves their poses in `arm`."""
+def propose_steps(scene: Any, arms: Any, episodes: Any, actions: Any, first: int) -> int:
+    """Poses the arms of the slots from `first` as their actions ask. Returns how many."""
+    lanes = min(LANES, len(episodes) - first)
+    for lane in range(lanes):
+        slot = np.uint64(first + lane)
+        episode, fastest = episodes[slot], scene.max_joint_speed
+        for joint in range(JOINTS):
+            change = (actions[slot, joint] - 1.0) * scene.speed_change[joint]
+            speed = clamp(episode.velocities[joint] + change, -fastest, fastest)
+            limit = scene.joint_limit[joint]
+            arms.angles[joint, lane] = clamp(episode.angles[joint] + speed * TIME_STEP, -limit, limit)
+    forward_kinematics(scene, arms, 0, lanes)
+    return lanes
+
+
+@inline
+def settle_step(scene: Any, hulls: Any, arms: Any, lane: int, episode: Any) -> None:
+    """Takes the proposed step, unless it meets the ground: then the arm stays, at rest."""
+    if _arm_on_ground(scene, hulls, arms, lane):
+        pose_arm(scene, arms, lane, episode.angles)
     for joint in range(JOINTS):
-        speed = episode.velocities[joint] + (action[joint] - 1.0) * scene.speed_change[joint]
-        speed = clamp(speed, -scene.max_joint_speed, scene.max_joint_speed)
-        limit = scene.joint_limit[joint]
-        arm.angles[joint] = clamp(episode.angles[joint] + speed * TIME_STEP, -limit, limit)
-    forward_kinematics(scene, arm)
-    if _arm_on_ground(scene, hulls, arm):  # refused: the arm stays, so every velocity becomes zero
-        pose_arm(scene, arm, episode.angles)
-    for joint in range(JOINTS):
-        episode.velocities[joint] = (arm.angles[joint] - episode.angles[joint]) / TIME_STEP
-        episode.angles[joint] = arm.angles[joint]
+        angle = arms.angles[joint, lane]
+        episode.velocities[joint] = (angle - episode.angles[joint]) / TIME_STEP
+        episode.angles[joint] = angle

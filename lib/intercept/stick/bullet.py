@@ -11,7 +11,7 @@ import numpy as np
 
 from intercept.jit import kernel
 from intercept.stick import task
-from intercept.stick.arm import command_arm, pose_arm
+from intercept.stick.arm import LANES, pose_arm, propose_steps, settle_step
 from intercept.stick.compiled import BODIES_IN_STICKS_REACH, stick_near
 from intercept.stick.episodes import kick_duck, observe_duck
 from intercept.stick.scene import ASSETS, build_world, pybullet
@@ -26,22 +26,24 @@ MEASURED = np.dtype(
 
 
 @kernel
-def _command(episodes: Any, actions: Any, scenes: Any, hulls: Any, arms: Any) -> None:
-    for slot in range(len(episodes)):
-        episode = episodes[slot]
-        if episode.outcome == task.IN_FLIGHT:
-            command_arm(scenes[0], hulls, arms[0], episode, actions[slot])
-            kick_duck(episode)
-            episode.steps += 1
+def _command(episodes: Any, actions: Any, scenes: Any, hulls: Any, scratch: Any) -> None:
+    scene, arms = scenes[0], scratch[0]
+    for first in range(0, len(episodes), LANES):
+        for lane in range(propose_steps(scene, arms, episodes, actions, first)):
+            episode = episodes[first + lane]
+            if episode.outcome == task.IN_FLIGHT:
+                settle_step(scene, hulls, arms, lane, episode)
+                kick_duck(episode)
+                episode.steps += 1
 
 
 @kernel
-def _bodies_near_stick(angles: Any, scenes: Any, hulls: Any, arms: Any) -> int:
+def _bodies_near_stick(angles: Any, scenes: Any, hulls: Any, scratch: Any) -> int:
     """A bit for each body. PyBullet has no broad phase within one robot, so it borrows ours."""
-    pose_arm(scenes[0], arms[0], angles)
+    pose_arm(scenes[0], scratch[0], 0, angles)
     bits = 0
     for body in range(BODIES_IN_STICKS_REACH):
-        bits |= stick_near(scenes[0], hulls, arms[0], body) << body
+        bits |= stick_near(scenes[0], hulls, scratch[0], 0, body) << body
     return bits
 
 
@@ -83,7 +85,7 @@ class BulletSimulator(Simulator):
         self.measured["orientation"][slots] = self.episodes["thrown_as"][slots]
 
     def step(self, actions: np.ndarray) -> None:
-        _command(self.episodes, actions, self.scene, self.hulls, self.arm)
+        _command(self.episodes, actions, self.scene, self.hulls, self.scratch)
         slots = np.flatnonzero(self.outcomes == task.IN_FLIGHT)
         speeds = (self.episodes["angles"] - self.measured["angles"])[slots] / TIME_STEP
         for slot, targets in zip(slots.tolist(), speeds.tolist(), strict=True):
@@ -139,7 +141,7 @@ class BulletSimulator(Simulator):
     def _event(self, slot: int) -> int:
         if links := self._touching(self.robot, self.duck):
             return task.STICK_HIT_PROJECTILE if max(links) >= JOINTS else task.PROJECTILE_HIT_ROBOT
-        near = _bodies_near_stick(self.measured["angles"][slot], self.scene, self.hulls, self.arm)
+        near = _bodies_near_stick(self.measured["angles"][slot], self.scene, self.hulls, self.scratch)
         if near and any(
             self._touching(self.robot, self.robot, linkIndexA=link, linkIndexB=body - 1)
             for body in range(BODIES_IN_STICKS_REACH)

@@ -8,10 +8,10 @@ import numpy as np
 from intercept.inputs import InputError
 from intercept.jit import inline, kernel
 from intercept.stick import task
-from intercept.stick.arm import command_arm, hull_on_ground, pose_of, stick_ends
+from intercept.stick.arm import LANES, STICK_BASE, STICK_TIP, centre_of, hull_on_ground, pose_of, propose_steps, settle_step
 from intercept.stick.convex import Pose, hulls_touch, near_segment, place, segments_near
 from intercept.stick.episodes import kick_duck, observe_duck, observe_links
-from intercept.stick.scene import ARM_HULLS, STICK_HULL
+from intercept.stick.scene import ARM_HULLS, STICK_HULL, WHOLE_DUCK
 from intercept.stick.simulator import Simulator
 from intercept.stick.task import JOINTS, TIME_STEP, Task
 from intercept.stick.vectors import Vector, dot, row, scale, subtract, turn, vector
@@ -39,70 +39,76 @@ def _capsule(hull: Any, pose: Pose) -> tuple[Vector, Vector]:
 
 
 @inline
+def _touch(scene: Any, first: Any, first_pose: Pose, second: Any, second_pose: Pose) -> bool:
+    (a, b), (c, d) = _capsule(first, first_pose), _capsule(second, second_pose)
+    near = segments_near(a, b, c, d, first.capsule_radius + second.capsule_radius)
+    return near and hulls_touch(scene, first, first_pose, second, second_pose)
+
+
+@inline
 def _duck_touches(scene: Any, hulls: Any, episode: Any, hull: Any, pose: Pose) -> bool:
     start, end = _capsule(hull, pose)
-    radius = hull.capsule_radius
-    if not near_segment(vector(episode.position), start, end, radius + scene.duck_reach):
+    if not near_segment(vector(episode.position), start, end, hull.capsule_radius + scene.duck_reach):
         return False
     duck = _duck_pose(episode)
-    for index in range(ARM_HULLS, STICK_HULL):
-        piece = hulls[index]
-        first, last = _capsule(piece, duck)
-        near = segments_near(start, end, first, last, radius + piece.capsule_radius)
-        if near and hulls_touch(scene, piece, duck, hull, pose):
-            return True
+    if _touch(scene, hulls[WHOLE_DUCK], duck, hull, pose):
+        for piece in range(ARM_HULLS, WHOLE_DUCK):
+            if _touch(scene, hulls[piece], duck, hull, pose):
+                return True
     return False
 
 
 @inline
-def stick_near(scene: Any, hulls: Any, arm: Any, body: int) -> bool:
+def stick_near(scene: Any, hulls: Any, arms: Any, lane: int, body: int) -> bool:
     """The broad phase between the stick and a body of the arm. It never misses a contact."""
-    base, tip = stick_ends(arm)
+    base, tip = centre_of(arms, lane, STICK_BASE), centre_of(arms, lane, STICK_TIP)
     hull = hulls[body]
-    if not near_segment(row(arm.centres, body), base, tip, hull.reach + scene.stick_radius):
+    if not near_segment(centre_of(arms, lane, body), base, tip, hull.reach + scene.stick_radius):
         return False
-    start, end = _capsule(hull, pose_of(arm, body))
+    start, end = _capsule(hull, pose_of(arms, lane, body))
     return segments_near(base, tip, start, end, hull.capsule_radius + scene.stick_radius)
 
 
 @inline
-def _event(scene: Any, hulls: Any, arm: Any, episode: Any) -> int:
-    stick, hand = hulls[STICK_HULL], pose_of(arm, JOINTS)
-    if _duck_touches(scene, hulls, episode, stick, hand):
+def _event(scene: Any, hulls: Any, arms: Any, lane: int, episode: Any) -> int:
+    stick, position = hulls[STICK_HULL], vector(episode.position)
+    base, tip = centre_of(arms, lane, STICK_BASE), centre_of(arms, lane, STICK_TIP)
+    near = near_segment(position, base, tip, stick.margin + scene.duck_reach)
+    if near and _duck_touches(scene, hulls, episode, stick, pose_of(arms, lane, JOINTS)):
         return task.STICK_HIT_PROJECTILE
     for body in range(ARM_HULLS):
-        gap = subtract(vector(episode.position), row(arm.centres, body))
+        gap = subtract(position, centre_of(arms, lane, body))
         near = dot(gap, gap) <= (hulls[body].reach + scene.duck_reach) ** 2
-        if near and _duck_touches(scene, hulls, episode, hulls[body], pose_of(arm, body)):
+        if near and _duck_touches(scene, hulls, episode, hulls[body], pose_of(arms, lane, body)):
             return task.PROJECTILE_HIT_ROBOT
     for body in range(BODIES_IN_STICKS_REACH):
-        near = stick_near(scene, hulls, arm, body)
-        if near and hulls_touch(scene, stick, hand, hulls[body], pose_of(arm, body)):
+        if stick_near(scene, hulls, arms, lane, body) and hulls_touch(
+            scene, stick, pose_of(arms, lane, JOINTS), hulls[body], pose_of(arms, lane, body)
+        ):
             return task.STICK_HIT_ROBOT
-    if episode.position[2] <= scene.duck_reach:
-        duck = _duck_pose(episode)
-        for piece in range(ARM_HULLS, STICK_HULL):
-            if hull_on_ground(scene, hulls[piece], duck):
-                return task.PROJECTILE_HIT_GROUND
+    low = position[2] <= scene.duck_reach
+    if low and hull_on_ground(scene, hulls[WHOLE_DUCK], _duck_pose(episode)):
+        return task.PROJECTILE_HIT_GROUND
     return task.IN_FLIGHT
 
 
 @kernel
-def _step(episodes: Any, actions: Any, scenes: Any, hulls: Any, arms: Any) -> None:
-    scene, arm = scenes[0], arms[0]
-    for slot in range(len(episodes)):
-        episode = episodes[slot]
-        if episode.outcome != task.IN_FLIGHT:
-            continue
-        command_arm(scene, hulls, arm, episode, actions[slot])
-        kick_duck(episode)
-        episode.velocity[2] -= task.GRAVITY * TIME_STEP
-        for axis in range(3):
-            episode.position[axis] += episode.velocity[axis] * TIME_STEP
-        episode.steps += 1
-        episode.outcome = _event(scene, hulls, arm, episode)
-        observe_links(episode, arm)
-        observe_duck(episode)
+def _step(episodes: Any, actions: Any, scenes: Any, hulls: Any, scratch: Any) -> None:
+    scene, arms = scenes[0], scratch[0]
+    for first in range(0, len(episodes), LANES):
+        for lane in range(propose_steps(scene, arms, episodes, actions, first)):
+            episode = episodes[first + lane]
+            if episode.outcome != task.IN_FLIGHT:
+                continue
+            settle_step(scene, hulls, arms, lane, episode)
+            kick_duck(episode)
+            episode.velocity[2] -= task.GRAVITY * TIME_STEP
+            for axis in range(3):
+                episode.position[axis] += episode.velocity[axis] * TIME_STEP
+            episode.steps += 1
+            episode.outcome = _event(scene, hulls, arms, lane, episode)
+            observe_links(episode, arms, lane)
+            observe_duck(episode)
 
 
 class CompiledSimulator(Simulator):
@@ -112,4 +118,4 @@ class CompiledSimulator(Simulator):
         super().__init__(task, slots, condition, seed)
 
     def step(self, actions: np.ndarray) -> None:
-        _step(self.episodes, actions, self.scene, self.hulls, self.arm)
+        _step(self.episodes, actions, self.scene, self.hulls, self.scratch)

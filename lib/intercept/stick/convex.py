@@ -4,8 +4,10 @@ import math
 from typing import Any
 
 import numba
+import numpy as np
 
 from intercept.jit import OPTIONS, inline
+from intercept.stick.scene import DIRECTION_STEPS
 from intercept.stick.vectors import (
     Rotation,
     Vector,
@@ -18,9 +20,11 @@ from intercept.stick.vectors import (
     row,
     scale,
     subtract,
+    vector,
 )
 
 Pose = tuple[Rotation, Vector]
+_MIDDLE = DIRECTION_STEPS + 0.5  # of the table of directions, plus a half to round
 _TINY = 1e-30  # keeps a division by a zero length finite
 _MAX_ITERATIONS = 48  # reached only when the gap is within rounding of zero
 
@@ -54,8 +58,11 @@ def segments_near(a0: Vector, a1: Vector, b0: Vector, b1: Vector, distance: floa
 
 
 @inline
-def furthest_vertex(scene: Any, vertex: int, direction: Vector) -> int:
-    """Climbs a hull's edges from `vertex`. On a convex hull the first summit is the highest."""
+def furthest_vertex(scene: Any, hull: Any, direction: Vector) -> Vector:
+    """Climbs the edges from a tabulated start. On a convex hull the first summit is the highest."""
+    longest = max(abs(direction[0]), abs(direction[1]), abs(direction[2])) + _TINY
+    x, y, z = add(scale(direction, DIRECTION_STEPS / longest), (_MIDDLE, _MIDDLE, _MIDDLE))
+    vertex = np.uint32(hull.furthest[int(x), int(y), int(z)])
     height = dot(row(scene.vertices, vertex), direction)
     while True:
         here = vertex
@@ -65,7 +72,7 @@ def furthest_vertex(scene: Any, vertex: int, direction: Vector) -> int:
             if rise > height:
                 vertex, height = neighbour, rise
         if vertex == here:
-            return vertex
+            return row(scene.vertices, vertex)
 
 
 @inline
@@ -95,20 +102,14 @@ def hulls_touch(scene: Any, first: Any, first_pose: Pose, second: Any, second_po
     soon as either settles the question. The triangle starts as one point three times over.
     """
     margin = first.margin + second.margin
-    i, j = first.first_vertex, second.first_vertex
-    nearest = subtract(
-        place(first_pose, row(scene.vertices, i)), place(second_pose, row(scene.vertices, j))
-    )
-    a = b = c = nearest
+    a = b = c = nearest = subtract(place(first_pose, vector(first.inside)), place(second_pose, vector(second.inside)))
     for _ in range(_MAX_ITERATIONS):
         distance = math.sqrt(dot(nearest, nearest))
         if distance <= margin:
             return True
-        i = furthest_vertex(scene, i, rotate_back(first_pose[0], scale(nearest, -1.0)))
-        j = furthest_vertex(scene, j, rotate_back(second_pose[0], nearest))
-        new = subtract(
-            place(first_pose, row(scene.vertices, i)), place(second_pose, row(scene.vertices, j))
-        )
+        on_first = furthest_vertex(scene, first, rotate_back(first_pose[0], scale(nearest, -1.0)))
+        on_second = furthest_vertex(scene, second, rotate_back(second_pose[0], nearest))
+        new = subtract(place(first_pose, on_first), place(second_pose, on_second))
         if dot(new, nearest) > margin * distance:
             return False
         if _encloses_origin(a, b, c, new):

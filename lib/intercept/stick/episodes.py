@@ -12,7 +12,7 @@ import numpy as np
 
 from intercept.jit import inline, kernel
 from intercept.stick import task
-from intercept.stick.arm import pose_arm
+from intercept.stick.arm import centre_of, pose_arm
 from intercept.stick.task import JOINTS, LINKS
 from intercept.stick.vectors import set_vector
 
@@ -81,10 +81,10 @@ def observe_duck(episode: Any) -> None:
 
 
 @inline
-def observe_links(episode: Any, arm: Any) -> None:
+def observe_links(episode: Any, arms: Any, lane: int) -> None:
+    links = episode.links
     for link in range(LINKS):
-        for axis in range(3):
-            episode.links[link, axis] = arm.centres[1 + link, axis]
+        links[link, 0], links[link, 1], links[link, 2] = centre_of(arms, lane, 1 + link)
 
 
 @inline
@@ -113,9 +113,9 @@ def seed_slots(episodes: Any, key: Any) -> None:
 
 
 @kernel
-def start_episodes(episodes: Any, slots: Any, conditions: Any, scenes: Any, arms: Any) -> None:
+def start_episodes(episodes: Any, slots: Any, conditions: Any, scenes: Any, scratch: Any) -> None:
     """Starts the next episode in each of `slots`, under one of the (k, 4) `conditions`."""
-    scene, arm = scenes[0], arms[0]
+    scene, arms = scenes[0], scratch[0]
     for slot in slots:
         episode = episodes[slot]
         episode.key = _mix(episode.slot_key, episode.number)
@@ -129,8 +129,8 @@ def start_episodes(episodes: Any, slots: Any, conditions: Any, scenes: Any, arms
         episode.angles[0] = _uniform(episode, _START + 1, -limit, limit)
         episode.angles[1] = task.START_SHOULDER_ANGLE
         _throw(episode, slowest, fastest)
-        pose_arm(scene, arm, episode.angles)
-        observe_links(episode, arm)
+        pose_arm(scene, arms, 0, episode.angles)
+        observe_links(episode, arms, 0)
         observe_duck(episode)
 
 

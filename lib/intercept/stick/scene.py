@@ -19,17 +19,21 @@ from intercept.stick.task import GRAVITY, HULL_MARGIN, JOINTS, STICK_OFFSET, TIM
 ASSETS = Path(pybullet_data.getDataPath())
 ARM_HULLS = JOINTS + 1  # the base and links 1-7
 DUCK_HULLS = 5
-STICK_HULL = ARM_HULLS + DUCK_HULLS  # a segment, padded by the stick's radius
+WHOLE_DUCK = ARM_HULLS + DUCK_HULLS  # one hull around the five, to rule them out together
+STICK_HULL = WHOLE_DUCK + 1  # a segment, padded by the stick's radius
+DIRECTION_STEPS = 4  # each way along each axis, in the table of where to start a hull search
 _MAX_VERTICES = 4096  # room for all hulls; a hull has fewer than six edge ends a vertex
 
 HULL = np.dtype(
     [
-        ("first_vertex", "i8"),
+        ("furthest", "u2", (2 * DIRECTION_STEPS + 1,) * 3),  # the vertex for each direction
+        ("inside", "f8", (3,)),  # the mean of the vertices
         ("margin", "f8"),
         ("reach", "f8"),  # the radius of a bounding sphere about the body's centre of mass
         ("capsule_ends", "f8", (2, 3)),  # of a bounding capsule
         ("capsule_radius", "f8"),
-    ]
+    ],
+    align=True,
 )
 SCENE = np.dtype(
     [
@@ -44,8 +48,8 @@ SCENE = np.dtype(
         ("stick_radius", "f8"),
         ("duck_reach", "f8"),
         ("vertices", "f8", (_MAX_VERTICES, 3)),  # about each body's centre of mass
-        ("first_neighbour", "i4", (_MAX_VERTICES + 1,)),
-        ("neighbours", "i4", (6 * _MAX_VERTICES,)),
+        ("first_neighbour", "u4", (_MAX_VERTICES + 1,)),
+        ("neighbours", "u4", (6 * _MAX_VERTICES,)),
     ]
 )
 
@@ -132,8 +136,10 @@ def _edges(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _bounding_capsule(points: np.ndarray) -> tuple[np.ndarray, float]:
-    centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    axis = np.linalg.svd(points - centre, full_matrices=False)[2][0]
+    """The ends and radius of a capsule around the points, along their longest principal axis."""
+    axes = np.linalg.svd(points - points.mean(axis=0))[2]
+    spans = points @ axes.T
+    axis, centre = axes[0], (spans.min(axis=0) + spans.max(axis=0)) / 2 @ axes
     along = (points - centre) @ axis
     across = np.linalg.norm(points - centre - np.outer(along, axis), axis=1)
     cap = np.sqrt(across.max() ** 2 - across**2)
@@ -149,7 +155,8 @@ def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
     joints = [pybullet.getJointInfo(arm, joint, **here) for joint in range(JOINTS)]
     centres = [pybullet.getDynamicsInfo(arm, link, **here)[3] for link in range(-1, JOINTS)]
     meshes = [np.array(pybullet.getMeshData(arm, link, **here)[1]) for link in range(-1, JOINTS)]
-    meshes += _duck_pieces(np.array(pybullet.getMeshData(duck, -1, **here)[1]))
+    whole_duck = np.array(pybullet.getMeshData(duck, -1, **here)[1])
+    meshes += [*_duck_pieces(whole_duck), whole_duck]
     pybullet.disconnect(client)
 
     scene = np.zeros(1, SCENE)
@@ -165,17 +172,19 @@ def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
     scene["stick_ends"], scene["stick_radius"] = stick, task.stick_radius
 
     hulls = np.zeros(STICK_HULL + 1, HULL)
+    directions = np.stack(np.indices(HULL["furthest"].shape), axis=-1) - DIRECTION_STEPS
     vertex = neighbour = 0
     for index, mesh in enumerate([*meshes, stick]):
         corners, edges = _edges(mesh)
         margin = task.stick_radius if index == STICK_HULL else HULL_MARGIN
         ends, radius = _bounding_capsule(corners)
         reach = np.linalg.norm(corners, axis=1).max()
-        hulls[index] = vertex, margin, reach + margin, ends, radius + margin
+        furthest = vertex + np.argmax(directions @ corners.T, axis=-1)
+        hulls[index] = furthest, corners.mean(axis=0), margin, reach + margin, ends, radius + margin
         starts = neighbour + np.searchsorted(edges[:, 0], np.arange(len(corners) + 1))
         scene["vertices"][0, vertex : vertex + len(corners)] = corners
         scene["first_neighbour"][0, vertex : vertex + len(starts)] = starts
         scene["neighbours"][0, neighbour : neighbour + len(edges)] = vertex + edges[:, 1]
         vertex, neighbour = vertex + len(corners), neighbour + len(edges)
-    scene["duck_reach"] = hulls["reach"][ARM_HULLS:STICK_HULL].max()
+    scene["duck_reach"] = hulls["reach"][WHOLE_DUCK]
     return scene, hulls

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from intercept.inputs import choose
-from intercept.stick.arm import ARM
+from intercept.stick.arm import ARMS
 from intercept.stick.episodes import EPISODE, sampling_noise, seed_slots, start_episodes
 from intercept.stick.scene import geometry
 from intercept.stick.task import CONDITIONS, MIXED, Task
@@ -30,7 +30,7 @@ class Simulator(ABC):
         names = CONDITIONS if condition == MIXED else [condition]
         self.conditions = np.array([CONDITIONS[name] for name in names])
         self.scene, self.hulls = geometry(task)
-        self.arm = np.zeros(1, ARM)
+        self.scratch = np.zeros(1, ARMS)
         self.episodes = np.zeros(slots, EPISODE)
         self.outcomes = self.episodes["outcome"]
         fields = (self.episodes[name] for name in ("links", "observed", "hit"))
@@ -49,7 +49,7 @@ class Simulator(ABC):
         self.restart_all()
 
     def restart(self, slots: np.ndarray) -> None:
-        start_episodes(self.episodes, slots, self.conditions, self.scene, self.arm)
+        start_episodes(self.episodes, slots, self.conditions, self.scene, self.scratch)
 
     def restart_all(self) -> None:
         self.restart(np.arange(len(self.episodes)))

@@ -18,11 +18,6 @@ def row(array: Any, index: int) -> Vector:
 
 
 @inline
-def set_row(array: Any, index: int, value: Vector) -> None:
-    array[index, 0], array[index, 1], array[index, 2] = value
-
-
-@inline
 def vector(array: Any) -> Vector:
     return array[0], array[1], array[2]
 
