@@ -1,0 +1,20 @@
+# A study of your own: ./run reproduce --study data/studies/example.yml
+# Only `steps` is required. Counts may be written 2000000, 2_000_000, 2e6 or 2M.
+name: example # the folder under runs/; by default the file's name
+steps: 1M # for each run, rounded up to whole batches
+
+# The grid is every observation with every frame count and every seed.
+observations: [joints, joints+tip] # joints, links, both, or features joined by +
+frames: [1] # 1, 2 or [1, 2]
+seeds: 2 # a count from seed 0, or a list such as [5, 6]
+
+recipe: # a profile's name, or changes to one
+  base: fast
+  learning_rate: 2e-3
+
+task: # changes to our reading of the task; docs/tasks.md lists them
+  stick_length: 0.9
+
+train_under: baseline # a condition, or mixed
+conditions: [baseline, speed-1-5] # where to evaluate; by default all seven
+evaluation_steps: 20k
