@@ -1,6 +1,6 @@
 # Whatever learns quickest: one small network on normalised inputs, trained with Muon.
 # Chosen on the mean success of all six cells after 3M steps, on seed 100, which is not reported.
-steps: 10M
+steps: 15M
 evaluate_in: pybullet
 recipe:
   base: table-1

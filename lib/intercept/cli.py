@@ -32,8 +32,12 @@ Budget = Annotated[str | None, _option("N", "Training steps a run, such as 30M o
 
 @app.command()
 def reproduce(
-    profile: Annotated[str | None, _option("NAME", "scaled (default), fast, smoke or paper.")] = None,
-    study: Annotated[Path | None, _option("FILE.yml", "Your own grid, in place of a profile.")] = None,
+    profile: Annotated[
+        str | None, _option("NAME", "fast (default), scaled, smoke or paper.")
+    ] = None,
+    study: Annotated[
+        Path | None, _option("FILE.yml", "Your own grid, in place of a profile.")
+    ] = None,
     retrain: Retrain = False,
     simulator: Simulator = "compiled",
     engine: Engine = "native",
@@ -46,10 +50,13 @@ def reproduce(
 ) -> None:
     """Run the five notebooks in order, and regenerate every figure and table."""
     given = dict(locals())
-    from intercept.reproduce import reproduce
     from intercept.studies.options import Options
 
-    typer.echo(reproduce(Options(**given), _confirm))
+    options = Options(**given)
+    options.check_cluster()
+    from intercept.reproduce import reproduce
+
+    typer.echo(reproduce(options, _confirm))
 
 
 def _confirm(question: str) -> bool:
@@ -59,7 +66,9 @@ def _confirm(question: str) -> bool:
 @app.command()
 def train(
     out: Annotated[Path, _option("RUN_DIR", "The run's folder.")],
-    observation: Annotated[str, _option("TYPE", "joints, links, both, or such as joints+tip.")] = "links",
+    observation: Annotated[
+        str, _option("TYPE", "joints, links, both, or such as joints+tip.")
+    ] = "links",
     frames: Annotated[str, _option("N", "1 or 2.")] = "2",
     recipe: Annotated[str, _option("NAME", "A profile: fast, scaled, paper or smoke.")] = "fast",
     steps: Budget = None,
@@ -114,13 +123,19 @@ def evaluate(
     trial, run = Trial(simulator=simulator, condition=condition, steps=steps), Run(run_dir)
     counts = jobs.evaluate(run.policy(), run.spec, (), trial)
     outcomes = dict(zip(OUTCOMES, counts.outcomes, strict=True))
-    facts: dict[str, Any] = {"run": str(run_dir), "simulator": trial.simulator, "condition": trial.condition}
+    facts: dict[str, Any] = {
+        "run": str(run_dir),
+        "simulator": trial.simulator,
+        "condition": trial.condition,
+    }
     facts |= {"steps": counts.steps, "episodes": counts.episodes}
     if as_json:
         rate = counts.success / 100
         typer.echo(json.dumps({**facts, "success_rate": rate, "outcomes": outcomes}))
         return
-    typer.echo("{run}: {condition}, {simulator}, {episodes:,} episodes, {steps:,} steps".format(**facts))
+    typer.echo(
+        "{run}: {condition}, {simulator}, {episodes:,} episodes, {steps:,} steps".format(**facts)
+    )
     for name, count in outcomes.items():
         typer.echo(f"  {name:<22}{count:>8,}{100 * count / counts.episodes:>7.1f}%")
 

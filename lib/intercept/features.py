@@ -2,7 +2,7 @@
 
 import pickle
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,20 +62,27 @@ def _unpickle(name: str, function: bytes, built_in: bool) -> Feature:
 
 def feature(function: Callable[[Any], ArrayLike], name: str | None = None) -> Feature:
     """Decorator: makes a feature of a NumPy function of the state, named after the function."""
-    return Feature(name or str(getattr(function, "__name__", "")), function)
+    return Feature(str(getattr(function, "__name__", "")) if name is None else name, function)
 
 
-def resolve(items: Iterable[str | Feature], built_in: Mapping[str, Feature], kind: str = "feature") -> tuple[Feature, ...]:
-    """Features from a mix of built-in names and users' own features."""
-    features = []
-    for item in items:
-        if not isinstance(item, Feature):
-            if callable(item):
-                raise InputError(f"{item!r} is not a feature: put @intercept.feature above it")
-            item = built_in[choose(kind, item, built_in)]
-        elif not item.built_in and item.name.lower() in map(str.lower, built_in):
-            raise InputError(f"feature {item.name!r} has a built-in feature's name: rename it")
-        if item.name in (earlier.name for earlier in features):
-            raise InputError(f"feature {item.name!r} is listed twice")
-        features.append(item)
-    return tuple(features)
+def resolve(
+    selection: Any, built_in: Mapping[str, Feature], groups: Mapping[str, Sequence[str]], kind: str
+) -> tuple[Feature, ...]:
+    """The features that a name, "a+b", a group's name, a feature or a list of those stands for."""
+    items: list[Any] = []
+    for item in selection if isinstance(selection, list | tuple) else [selection]:
+        if isinstance(item, Feature):
+            items.append(item)
+        elif callable(item):
+            raise InputError(f"{item!r} is not a feature: put @intercept.feature above it")
+        else:
+            for part in str(item).split("+"):
+                name = choose(kind, part, [*groups, *built_in])
+                items += [built_in[member] for member in groups.get(name, [name])]
+    names = [item.name.lower() for item in items]
+    for item, name in zip(items, names, strict=True):
+        if not item.built_in and name in map(str.lower, [*groups, *built_in]):
+            raise InputError(f"{kind} {item.name!r} has a built-in name: rename it")
+        if names.count(name) > 1:
+            raise InputError(f"{kind} {item.name!r} is listed twice")
+    return tuple(items)

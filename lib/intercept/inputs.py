@@ -50,7 +50,10 @@ _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
 def _whole_number(value: object) -> int:
-    if match := _COUNT.fullmatch(str(value).strip().lower()):
+    text = str(value).strip().lower()
+    if re.fullmatch(r"\d{1,3}(,\d{3}){2,}", text):  # one comma alone could be a decimal mark
+        text = text.replace(",", "")
+    if match := _COUNT.fullmatch(text):
         number = Decimal(match[1]) * _SUFFIXES[match[2]]
         if number == number.to_integral_value():
             return int(number)

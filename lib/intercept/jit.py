@@ -16,7 +16,10 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fast arithmetic, short of assuming that no value is NaN or infinite.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+}
 
 
 class _OneCompilerAtATime(event.Listener):

@@ -1,8 +1,10 @@
-"""Checks a notebook's parameters before it does any work."""
+"""What every notebook needs: its parameters checked before any work, and computed prose."""
 
 import ast
 from collections.abc import Mapping
 from typing import Any, TypeVar
+
+from IPython.display import display
 
 from intercept.inputs import Model, unknown
 
@@ -26,3 +28,18 @@ def read_parameters(model: type[Parameters], namespace: Mapping[str, Any]) -> Pa
                 if name not in model.model_fields:
                     raise unknown("parameter", name, accepted)
     return model(**{name: namespace[name] for name in accepted})
+
+
+class _Prose(str):
+    """nbval compares a cell's plain text, so that must be the words themselves."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+def say(markdown: str) -> None:
+    """Prose with computed numbers in it."""
+    display(_Prose(markdown))

@@ -30,7 +30,9 @@ def _execute(notebook: Path, options: Options) -> None:
     announce(f"== {notebook.stem}")
     try:
         # papermill fills in {names} in paths, so a folder's own braces are doubled.
-        source, target = (str(p).replace("{", "{{").replace("}", "}}") for p in (notebook, executed))
+        source, target = (
+            str(p).replace("{", "{{").replace("}", "}}") for p in (notebook, executed)
+        )
         papermill.execute_notebook(source, target, parameters, progress_bar=False)
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "InputError" else f"{error.ename}: {error.evalue}"
@@ -55,7 +57,6 @@ def reproduce(options: Options, confirm: Callable[[str], bool]) -> str:
     if (out / "notebooks").resolve() == paths.NOTEBOOKS.resolve():
         raise InputError(f"out: {out} holds the project's own notebooks; choose another folder")
     plan.check(confirm)
-    options.check_cluster()
     # The kernel named python3 must be this environment's, not one that the user once installed.
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
     logging.getLogger("papermill.translators").setLevel(logging.ERROR)  # it misses a formatter

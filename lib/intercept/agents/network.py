@@ -150,7 +150,9 @@ class Network:
 
     def unshared(self, flat: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """(weights, biases) of the actor's layers, then of those that only the critic has."""
-        layers = [(flat[at.weights].reshape(at.matrix.shape), flat[at.biases]) for at in self.layers]
+        layers = [
+            (flat[at.weights].reshape(at.matrix.shape), flat[at.biases]) for at in self.layers
+        ]
         if len(self.stacks) == 1:
             weights, biases = layers.pop()
             layers += [(weights[:LOGITS], biases[:LOGITS]), (weights[LOGITS:], biases[LOGITS:])]

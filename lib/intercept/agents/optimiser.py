@@ -19,7 +19,7 @@ NEWTON_SCHULZ_STEPS = 5
 
 @kernel
 def _adam(
-    parameters: Any, working: Any, gradient: Any, mean: Any, square: Any, rate: float, step: int
+    rate: float, step: int, parameters: Any, working: Any, gradient: Any, mean: Any, square: Any
 ) -> None:
     first, second = np.float32(1 - ADAM_DECAYS[0]), np.float32(1 - ADAM_DECAYS[1])
     size = np.float32(rate / (1 - ADAM_DECAYS[0] ** step))
@@ -84,7 +84,7 @@ class Optimiser:
     def step(self, rate_factor: float) -> None:
         self.steps += 1
         for arrays in self._adam:
-            _adam(*arrays, self.recipe.learning_rate * rate_factor, int(self.steps[0]))
+            _adam(self.recipe.learning_rate * rate_factor, int(self.steps[0]), *arrays)
         for (parameters, working, gradient, momentum), direction in self._muon:
             _nesterov_direction(gradient, momentum, raw(direction).ravel())
             units, fan_in = direction.shape

@@ -105,8 +105,12 @@ class RLlibPPO:
             self.learner = config.build_learner(spaces=self.runner.get_spaces())
         self.module = self.learner.module[MODULE]
         self.adam = self.learner.get_optimizer(MODULE)
-        network = Network(scaling.shape[1], recipe, seed)
-        for linear, weights in zip(self.linears(), network.unshared(network.parameters), strict=True):
+        self.set_weights(Network(scaling.shape[1], recipe, seed))
+
+    def set_weights(self, network: Network) -> None:
+        for linear, weights in zip(
+            self.linears(), network.unshared(network.parameters), strict=True
+        ):
             linear.weight.data.copy_(torch.from_numpy(weights[0]))
             linear.bias.data.copy_(torch.from_numpy(weights[1]))
 

@@ -30,7 +30,9 @@ class _Options(Workers):
     trace: bool
 
 
-def class_fielder(cues: Cues, seed: int = 0, trials: int = TRIALS, trace: bool = True) -> TrainedFielder:
+def class_fielder(
+    cues: Cues, seed: int = 0, trials: int = TRIALS, trace: bool = True
+) -> TrainedFielder:
     """A fielder trained with the settings that suit sets A, B and C best on average."""
     tuning = Tuning.shipped()
     reading = tuning.judged_reading(trace)
@@ -68,7 +70,8 @@ def compare_fielder(
         f"a run, {describe_seeds(options.seeds)}; {reading}."
     )
     figure, axes = new_figure(source)
-    rows, scores, areas = [], {}, []
+    rows: list[tuple] = []
+    scores, areas = {}, []
     for name, colour in zip(sets, cycle(PALETTE)):
         fielders = [done[name, seed] for seed in options.seeds]
         curves = np.array([fielder.curve for fielder in fielders]) * 100 / BLOCK

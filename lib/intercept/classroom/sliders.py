@@ -63,7 +63,9 @@ def throw_duck(
     episode["velocity"], episode["observation_noise"] = (-speed * x, -speed * y, rise), noise
     observer, history = Observer(simulator, run.spec.features(), run.spec.frames), []
     while True:
-        history.append([array[0].copy() for array in (state.links, state.projectile, state.joint_angles)])
+        history.append(
+            [array[0].copy() for array in (state.links, state.projectile, state.joint_angles)]
+        )
         if episode["outcome"]:
             break
         simulator.step(policy.choose(observer.latest, simulator.sampling_noise()))
@@ -85,7 +87,9 @@ def throw_duck(
     for axis, colour in enumerate(PALETTE[:3]):
         places.plot(times, links[:, -2, axis], color=colour, label=f"stick {'xyz'[axis]}")
         places.plot(times, seen[:, axis], ":", color=colour)
-    places.set(xlabel="Time (s)", ylabel="Position (m)", title="Part of what Links see (dots: duck)")
+    places.set(
+        xlabel="Time (s)", ylabel="Position (m)", title="Part of what Links see (dots: duck)"
+    )
     places.legend(frameon=False, fontsize=8)
     return figure
 
@@ -96,7 +100,9 @@ def _sliders(throw: Callable[..., Plot], agents: tuple[str, ...], **ranges: tupl
         display(throw())
         return
     controls: dict[str, Any] = {"agent": ipywidgets.Dropdown(options=agents, description="agent")}
-    for (name, (low, high, step)), value in zip(ranges.items(), (throw.__defaults__ or ())[1:], strict=True):
+    for (name, (low, high, step)), value in zip(
+        ranges.items(), (throw.__defaults__ or ())[1:], strict=True
+    ):
         controls[name] = ipywidgets.FloatSlider(
             value, min=low, max=high, step=step, description=name, continuous_update=False
         )

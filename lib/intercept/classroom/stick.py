@@ -1,5 +1,6 @@
 """Learning curves for feature sets of your own on the stick task, from one call."""
 
+from pathlib import Path
 from typing import Any
 
 from intercept import paths
@@ -42,7 +43,7 @@ def compare_stick(
         if not feature.built_in and own.setdefault(feature.name, feature) != feature:
             raise InputError(f"two different features are named {feature.name!r}: rename one")
     fields = {name: getattr(settings, name) for name in ("simulator", "engine", "steps")}
-    runs = {}
+    runs: dict[Path, RunSpec] = {}
     for features in feature_sets:
         spec = RunSpec.observing(features, frames=frames, seed=0, recipe=study.recipe, **fields)
         # The folder is named for all that the run is, so an edited feature gets a new one.
@@ -55,7 +56,7 @@ def compare_stick(
     results = Results.of("fast", [Entry("", str(f), Run(f), [trial]) for f in runs])
     return Comparison(
         learning_curves([results]),
-        features_table(results, trial.condition),
+        features_table(results),
         {name: results.rate(name, count, trial.condition) for name, count in results.cells},
         {name: [f for f in runs if runs[f].observation == name] for name, _ in results.cells},
     )

@@ -133,11 +133,7 @@ Cues = str | Feature | Sequence[str | Feature]
 
 def inputs_for(cues: Cues) -> tuple[Feature, ...]:
     """φ, the fielder's velocity and the flag, then the cues of "A", "v_p+tan" or ["B", my_cue]."""
-    items: list[str | Feature] = []
-    for item in cues if isinstance(cues, list | tuple) else [cues]:
-        for part in item.split("+") if isinstance(item, str) else [item]:
-            items += SETS.get(part.strip().upper(), [part]) if isinstance(part, str) else [part]
-    extra = [cue for cue in resolve(items, BUILT_IN, "cue") if cue.name not in ALWAYS_OBSERVED]
+    extra = [cue for cue in resolve(cues, BUILT_IN, SETS, "cue") if cue.name not in ALWAYS_OBSERVED]
     if len(extra) > MAX_CUES:
         raise InputError(f"a fielder takes at most {MAX_CUES} cues")
     return (*(BUILT_IN[name] for name in ALWAYS_OBSERVED), *extra)

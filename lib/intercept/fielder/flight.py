@@ -90,5 +90,7 @@ class _Launch(Model):
 
 def fly(angle: float, vacuum: bool = False) -> Flight:
     samples = np.zeros((MAX_SAMPLES, len(Ball._fields)))
-    airborne, time, landing = fill_flight(samples, _Launch(angle=angle).angle, 0.0 if vacuum else DRAG)
+    airborne, time, landing = fill_flight(
+        samples, _Launch(angle=angle).angle, 0.0 if vacuum else DRAG
+    )
     return Flight(samples[:airborne], time, landing, float(samples[airborne + 1, 0]))

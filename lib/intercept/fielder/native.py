@@ -94,7 +94,9 @@ def address_of(cue: Feature, probe: State) -> int:
     if key not in _compiled:
         expected = cue.checked(probe, len(probe.ball_x))
         if expected.shape[1] != 1:
-            raise InputError(f"cue {cue.name!r} returned {expected.shape[1]} numbers a state, not 1")
+            raise InputError(
+                f"cue {cue.name!r} returned {expected.shape[1]} numbers a state, not 1"
+            )
         compiled = _compile(cue)
         some = slice(None, None, len(expected) // 50)
         singly = [compiled[0](*fields) for fields in np.transpose(probe)[some]]

@@ -23,7 +23,9 @@ def _printed_acceleration(assumptions: Results) -> Claim:
         "stick",
         "III-A, Table II",
         f"Links pass {THRESHOLD:g}% with the printed {acceleration:g} rad/s² (% success)",
-        stats.mean(assumptions.rate("links", assumptions.cells[0][1], variant=PRINTED_ACCELERATION)),
+        stats.mean(
+            assumptions.rate("links", assumptions.cells[0][1], variant=PRINTED_ACCELERATION)
+        ),
         Accepted(low=THRESHOLD),
         "stick_assumptions",
     )
@@ -42,7 +44,7 @@ def all_claims(studies: Sequence[Results], fielder: Frames, assumptions: Results
         *learning_claims(fielder, JUDGED),
         *physics_claims(),
     ]
-    also = {results.name: list(stick_claims(results)) for results in others}
+    also = {r.name: list(stick_claims(r)) for r in others if stick and not main.smoke}
     if not main.smoke:
         also["with_trace"] = list(learning_claims(fielder, WITH_TRACE))
     sources = [results.source for results in (*studies, assumptions)]

@@ -19,14 +19,18 @@ from intercept.studies.fielder.paper import LATE_STEP, TEST_ANGLES
 from intercept.studies.fielder.tuning import LEARNS
 from intercept.studies.frames import Frames
 
-NEAR_ZERO = 0.05  # 1/s²: a tenth of the paper's clip on d²(tan φ)/dt²
+NEAR_ZERO = 1e-3  # 1/s²: far above rounding error, and 0.1% of the range that the paper clips to
 MOST = 50.0  # per cent
 
 
 def physics_claims() -> Iterator[Claim]:
-    def claim(name: str, where: str, text: str, value: float, accepted: Accepted, figure: str) -> Claim:
+    def claim(
+        name: str, where: str, text: str, value: float, accepted: Accepted, figure: str
+    ) -> Claim:
         exact = Estimate.exact(value)
-        return Claim(f"fielder-{name}", "fielder", where, text, exact, accepted, figure, on_learning=False)
+        return Claim(
+            f"fielder-{name}", "fielder", where, text, exact, accepted, figure, on_learning=False
+        )
 
     for row in flights().itertuples():
         measure, unit = row.measure.split()
@@ -50,18 +54,29 @@ def physics_claims() -> Iterator[Claim]:
         return cues.d2_tan(state)[cues.in_front(state) > 0]
 
     zero = Accepted(high=NEAR_ZERO)
-    for name, where, air, figure in ("vacuum", "Fig. 2", "In a vacuum", 2), ("drag", "Results", "With drag", 3):
+    for name, where, air, figure in (
+        ("vacuum", "Fig. 2", "In a vacuum", 2),
+        ("drag", "Results", "With drag", 3),
+    ):
         text = f"{air}, d²(tan φ)/dt² stays zero at the landing point (largest size, 1/s²)"
         largest = np.abs(optical_acceleration(name == "vacuum", 0)).max()
         yield claim(f"zero-{name}", where, text, largest, zero, f"fielder_fig{figure}")
-    signed = [-np.sign(offset) * optical_acceleration(True, offset)[1:] for offset in (-OFFSET, OFFSET)]
+    signed = [
+        -np.sign(offset) * optical_acceleration(True, offset)[1:] for offset in (-OFFSET, OFFSET)
+    ]
     text = "In a vacuum its sign tells a long ball from a short one (least margin, 1/s²)"
-    yield claim("sign", "Physics", text, np.concatenate(signed).min(), Accepted(low=0), "fielder_fig2")
+    yield claim(
+        "sign", "Physics", text, np.concatenate(signed).min(), Accepted(low=0), "fielder_fig2"
+    )
     near = np.abs(optical_acceleration(False, NEAR))
     text = "Near the landing point it is small for most of the flight, then large (last / median)"
-    yield claim("late-spike", "Fig. 3", text, near[-1] / np.median(near), Accepted(low=10), "fielder_fig3")
+    yield claim(
+        "late-spike", "Fig. 3", text, near[-1] / np.median(near), Accepted(low=10), "fielder_fig3"
+    )
     flight = fly(ANGLE)
-    spread = np.ptp([cues.v_p(seen_from(flight, flight.landing + d)) for d in (-10, NEAR, 10)], axis=0)
+    spread = np.ptp(
+        [cues.v_p(seen_from(flight, flight.landing + d)) for d in (-10, NEAR, 10)], axis=0
+    )
     text = "v_p tells fielders' places apart only late (widest spread after 3 s / before)"
     ratio = spread[LATE_STEP:].max() / spread[:LATE_STEP].max()
     yield claim("vp-late", "Fig. 5", text, ratio, Accepted(low=2), "fielder_fig5")
@@ -94,4 +109,6 @@ def learning_claims(results: Frames, reading: str) -> Iterator[Claim]:
     ]  # fmt: skip
     for name, where, text, ours, accepted, evidence in rows:
         evidence = f"fielder_{evidence}"
-        yield Claim(f"fielder-{name}", "fielder", where, text, ours, accepted, evidence, basis=basis)
+        yield Claim(
+            f"fielder-{name}", "fielder", where, text, ours, accepted, evidence, basis=basis
+        )

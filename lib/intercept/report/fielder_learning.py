@@ -1,5 +1,7 @@
 """What fielders learned: the paper's Figures 4, 6 and 7, and the tables behind our verdicts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from intercept.fielder import baselines
 from intercept.fielder.cues import SETS
 from intercept.fielder.env import FielderEnv
 from intercept.fielder.flight import fly
-from intercept.fielder.trial import CATCHING_RADIUS
+from intercept.fielder.trial import CATCHING_RADIUS, POSITIONS
 from intercept.report import stats
 from intercept.report.fielder_physics import CUE_LABELS
 from intercept.report.output import Table
@@ -51,7 +53,9 @@ def figure4(results: Frames) -> Plot:
             plot_runs(panel, trials, curves, colour, f"{cues}: {name}")
         panel.set(xlabel="Trials", title=f"Reading {label}", ylim=(-1, 101))
     axes[0].set_ylabel(f"Caught in each {BLOCK} trials (%)")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+    )
     return figure
 
 
@@ -62,7 +66,9 @@ def figure6(results: Frames) -> Plot:
     figure, axes = new_figure(source(results) + note, 1, 3, (10, 4.2), sharey=True)
     for (label, stage), panel in zip(panels, axes, strict=True):
         paths = results["paths"].query("reading == @label and stage == @stage")
-        panel.axhspan(*(flight.landing + np.array([-1, 1]) * CATCHING_RADIUS), color=GREY, alpha=0.2)
+        panel.axhspan(
+            *(flight.landing + np.array([-1, 1]) * CATCHING_RADIUS), color=GREY, alpha=0.2
+        )
         for path in paths.itertuples():
             panel.plot(path.times, path.positions, color=BLUE if path.caught else VERMILION, lw=0.9)
         title = "Before training" if stage == "before" else f"After, reading {label}"
@@ -79,7 +85,10 @@ def figure7(results: Frames) -> Plot:
     figure, axes = new_figure(source(results) + note, 1, len(labels), (10, 4), sharey=True)
     ticks = [f"{low}-{high}" for low, high in paper.TEST_ANGLES]
     for label, panel in zip(labels, axes, strict=True):
-        rates = [of(results, "generalisation", "caught", reading=label, low=a) for a, _ in paper.TEST_ANGLES]
+        rates = [
+            of(results, "generalisation", "caught", reading=label, low=a)
+            for a, _ in paper.TEST_ANGLES
+        ]
         plot_runs(panel, range(len(ticks)), np.transpose(rates), SET_COLOURS["A"], None)
         panel.set_xticks(range(len(ticks)), ticks)
         panel.set(xlabel="Launch angles in the test (°)", title=f"Reading {label}", ylim=(-1, 101))
@@ -143,15 +152,18 @@ def reliance_table(results: Frames) -> Table:
         "Points of catch rate that a set A fielder loses when one input shows only its average, "
         f"before or after {paper.LATE_STEP / 10:g} s (mean and 95% interval)"
     )
-    return Table("fielder_reliance", title, rows.rename_axis(columns=None).reset_index(), source(results))
+    return Table(
+        "fielder_reliance", title, rows.rename_axis(columns=None).reset_index(), source(results)
+    )
 
 
-def film(fielders: dict[str, baselines.Fielder], angle: float, position: float) -> list[np.ndarray]:
-    """The fielders side by side, under the same ball."""
+def before_and_after(fielders: Sequence[baselines.Fielder]) -> list[np.ndarray]:
+    """Two set A fielders side by side, under the same ball."""
     env, films = FielderEnv(render_mode="rgb_array"), []
-    for title, fielder in fielders.items():
+    start = {"angle": paper.SHOWN_ANGLE, "position": POSITIONS[1]}
+    for title, fielder in zip(("Before training", "After training"), fielders, strict=True):
         frames = []
-        for _, info in baselines.play(env, fielder, options={"angle": angle, "position": position}):
+        for _, info in baselines.play(env, fielder, options=start):
             ending = {True: ": caught", False: ": missed", None: ""}[info.get("is_success")]
             frames.append(captioned(env.render(), title + ending))
         films.append(frames)

@@ -14,7 +14,9 @@ from intercept.report.style import BLUE, GREEN, GREY, ORANGE, VERMILION, Plot, n
 from intercept.report.verdicts import PHYSICS_TOLERANCE
 
 ANGLE = 60.0
-SOURCE = f"Third-order integrator, {TIME_STEP} s steps, launch at {LAUNCH_SPEED:g} m/s; no learning."
+SOURCE = (
+    f"Third-order integrator, {TIME_STEP} s steps, launch at {LAUNCH_SPEED:g} m/s; no learning."
+)
 OFFSET = 20.0  # m from the landing point to the two other fielders, as in the paper's Figure 2
 NEAR = 1.5  # m beyond the landing point: the paper's fielder at 59 m
 # Each cue's symbol, meaning and unit. The first seven are the paper's Table 1.
@@ -119,7 +121,11 @@ def figure1() -> Plot:
 
 def _from_three_places(name: str, vacuum: bool, limits: tuple[float, float]) -> Plot:
     flight = fly(ANGLE, vacuum)
-    places = {BLUE: -OFFSET, GREEN: 0.0, ORANGE: OFFSET} if vacuum else {BLUE: -10, GREEN: NEAR, ORANGE: 10}
+    places = (
+        {BLUE: -OFFSET, GREEN: 0.0, ORANGE: OFFSET}
+        if vacuum
+        else {BLUE: -10, GREEN: NEAR, ORANGE: 10}
+    )
     air = "in a vacuum" if vacuum else "with drag"
     source = f"{SOURCE} {ANGLE:g}° {air}; the ball lands at {flight.landing:.1f} m."
     figure, axes = new_figure(source, size=(6.5, 3.8))

@@ -19,10 +19,13 @@ from intercept.studies.frames import Frames
 from intercept.studies.results import Results
 
 DOTS = " Dots: runs. Bars: the mean's 95% interval."
+HARDER = "speed-1-5"
 AREA = "mean success during training (%)"
 
 
-def _dots(axes: Axes, place: float, runs: np.ndarray, colour: str, label: str | None = None) -> None:
+def _dots(
+    axes: Axes, place: float, runs: np.ndarray, colour: str, label: str | None = None
+) -> None:
     value, low, high = stats.mean(runs)
     axes.plot(runs, np.full(len(runs), place), ".", color=colour, alpha=0.5, markersize=4)
     axes.plot(np.clip([low, high], 0, 100), [place, place], color=colour, linewidth=1)
@@ -43,15 +46,20 @@ def _ladder_title(observation: str) -> str:
     return observation_title(observation)
 
 
-def features_table(results: Results, condition: str = "baseline") -> Table:
+def features_table(results: Results) -> Table:
     """Each observation type against the first."""
     baseline = results.learning("area", *results.cells[0])
     rows = [
         {
             "features": _ladder_title(cell[0]),
-            f"final success, {condition} (%)": interval(stats.mean(results.rate(*cell, condition))),
+            **{
+                f"success, {condition} (%)": interval(stats.mean(results.rate(*cell, condition)))
+                for condition in results.counts.condition.unique()
+            },
             AREA: interval(stats.mean(area := results.learning("area", *cell))),
-            "that, less the baseline's": interval(stats.difference(area, baseline)) if index else "",
+            "that, less the baseline's": interval(stats.difference(area, baseline))
+            if index
+            else "",
             "steps to 85%": mean_steps(results.learning("steps_to_85", *cell)),
         }
         for index, cell in enumerate(results.cells)
@@ -61,12 +69,14 @@ def features_table(results: Results, condition: str = "baseline") -> Table:
 
 
 def features_figure(results: Results) -> Plot:
-    figure, axes = new_figure(results.source + DOTS, 1, 2, (9, 5), sharey=True)
+    figure, axes = new_figure(results.source + DOTS, 1, 3, (11, 5), sharey=True)
     for place, cell in enumerate(results.cells):
         colour = TYPE_COLOURS.get(cell[0], GREY)
         _dots(axes[0], place, results.learning("area", *cell), colour)
         _dots(axes[1], place, results.rate(*cell), colour)
-    for panel, label in zip(axes, (AREA.capitalize(), "Final success (%)"), strict=True):
+        _dots(axes[2], place, results.rate(*cell, HARDER), colour)
+    labels = AREA.capitalize(), "Final success (%)", "Success at 1-5 m/s (%)"
+    for panel, label in zip(axes, labels, strict=True):
         _name_rows(panel, [_ladder_title(name) for name, _ in results.cells])
         panel.set_xlabel(label)
     return figure
@@ -83,20 +93,70 @@ def _variants(results: Results) -> dict[str, dict[str, np.ndarray]]:
     }
 
 
-def variants_table(results: Results, name: str, subject: str) -> Table:
+def _variants_table(results: Results, name: str, subject: str) -> Table:
     frames, rows = results.cells[0][1], []
     for label, rates in _variants(results).items():
         areas = [results.learning("area", o, frames, variant=label) for o in ("links", "joints")]
+        hard = [results.rate(o, frames, HARDER, variant=label) for o in ("links", "joints")]
         rows.append(
             {
                 subject: label,
-                **{f"{observation_title(o)} (%)": interval(stats.mean(r)) for o, r in rates.items()},
-                "Links - Joints, final": interval(stats.difference(rates["links"], rates["joints"])),
-                "Links - Joints, during training": interval(stats.difference(*areas)) if len(areas[0]) else "",
+                **{
+                    f"{observation_title(o)} (%)": interval(stats.mean(r)) for o, r in rates.items()
+                },
+                "Links - Joints, final": interval(
+                    stats.difference(rates["links"], rates["joints"])
+                ),
+                "during training": interval(stats.difference(*areas)) if len(areas[0]) else "",
+                "at 1-5 m/s": interval(stats.difference(*hard)) if len(hard[0]) else "",
             }
         )
-    title = f"Success by {subject}, with {frames} frame{'s' * (frames > 1)}: means over seeds with 95% intervals"
+    title = f"Success by {subject}, {frames}-frame observations: means with 95% intervals"
     return Table(name, title, pd.DataFrame(rows), results.source)
+
+
+def assumptions_table(results: Results) -> Table:
+    return _variants_table(results, "stick_assumptions", "assumption")
+
+
+def joints_table(results: Results) -> Table:
+    return _variants_table(results, "stick_fewer_joints", "arm")
+
+
+def _by_sign(leads: dict[str, stats.Estimate]) -> str:
+    groups = {
+        "clearly positive for": [name for name, lead in leads.items() if lead.low > 0],
+        "clearly negative for": [name for name, lead in leads.items() if lead.high < 0],
+        "within the seeds' spread for": [n for n, d in leads.items() if d.low <= 0 <= d.high],
+    }
+    return "; ".join(f"{sign} {', '.join(names)}" for sign, names in groups.items() if names)
+
+
+def lead_in_words(results: Results) -> str:
+    frames, sentences = results.cells[0][1], []
+    for condition in "baseline", HARDER:
+        leads = {
+            name: stats.difference(
+                *(results.rate(o, frames, condition, variant=name) for o in ("links", "joints"))
+            )
+            for name in results.runs.variant.unique()
+        }
+        sentences.append(f"Under {condition}, the lead of Links over Joints is {_by_sign(leads)}.")
+    return "\n\n".join(sentences)
+
+
+def features_in_words(results: Results) -> str:
+    measures = {
+        "During training": lambda cell: results.learning("area", *cell),
+        f"Under {HARDER}": lambda cell: results.rate(cell[0], cell[1], HARDER),
+    }
+    baseline, *others = results.cells
+    return "\n\n".join(
+        f"{when}, the lead over {_ladder_title(baseline[0])} is "
+        + _by_sign({_ladder_title(c[0]): stats.difference(of(c), of(baseline)) for c in others})
+        + "."
+        for when, of in measures.items()
+    )
 
 
 def variants_figure(results: Results) -> Plot:
@@ -128,7 +188,9 @@ def robust_table(robust: Results, plain: Results) -> Table:
         {
             "condition": condition,
             "published, best cell": round(best := best_published(condition), 1),
-            f"{plain.name}, trained on baseline": interval(stats.mean(plain.rate(*cell, condition))),
+            f"{plain.name}, trained on baseline": interval(
+                stats.mean(plain.rate(*cell, condition))
+            ),
             "robust": interval(ours := stats.mean(robust.rate(*cell, condition))),
             "robust failures / published": round((100 - ours.value) / (100 - best), 2),
         }
@@ -140,7 +202,10 @@ def robust_table(robust: Results, plain: Results) -> Table:
 
 def robust_figure(robust: Results, plain: Results) -> Plot:
     figure, axes = new_figure(_robust_source(robust, plain) + DOTS, size=(7.5, 4.8))
-    series = (plain, "trained on baseline", TYPE_COLOURS["links"]), (robust, "trained on mixed", PURPLE)
+    series = (
+        (plain, "trained on baseline", TYPE_COLOURS["links"]),
+        (robust, "trained on mixed", PURPLE),
+    )
     for place, condition in enumerate(CONDITIONS):
         for shift, (results, label, colour) in zip((-0.15, 0.15), series, strict=True):
             runs = results.rate(*robust.cells[0], condition)
@@ -200,10 +265,15 @@ def stress_table(results: Frames) -> Table:
 
 def stress_figure(results: Frames) -> Plot:
     figure, axes = new_figure(_stress_source(results), 1, 2, (10, 4), sharey=True)
-    kinds = ("noise", NOISES, 100, "Cue noise (% of range)"), ("delay", DELAYS, 0.1, "Reaction delay (s)")
+    kinds = (
+        ("noise", NOISES, 100, "Cue noise (% of range)"),
+        ("delay", DELAYS, 0.1, "Reaction delay (s)"),
+    )
     for (kind, amounts, unit, label), panel in zip(kinds, axes, strict=True):
         for cues in STRESSED:
-            runs = [of(results, "stress", "caught", cues=cues, kind=kind, amount=a) for a in amounts]
+            runs = [
+                of(results, "stress", "caught", cues=cues, kind=kind, amount=a) for a in amounts
+            ]
             colour = SET_COLOURS.get(cues, PURPLE)
             plot_runs(panel, unit * np.array(amounts), np.transpose(runs), colour, cues)
         panel.set(xlabel=label, ylim=(0, 101))

@@ -36,7 +36,9 @@ def provenance_table(studies: Sequence[Results]) -> Table:
                 }
             )
     groups = pd.DataFrame(rows).groupby(["profile", "steps", "machine", "versions"], sort=False)
-    table = groups["core minutes"].agg(runs="size", **{"core minutes": "sum"}).round(1).reset_index()
+    table = (
+        groups["core minutes"].agg(runs="size", **{"core minutes": "sum"}).round(1).reset_index()
+    )
     return Table("provenance", "What made the runs", table, " ".join(r.source for r in studies))
 
 
@@ -71,7 +73,7 @@ class Report:
         self._section = title
 
     def _add(self, name: str, **item: object) -> None:
-        self._sections.setdefault(self._section, {})[name] = item
+        self._sections.setdefault(self._section, {}).setdefault(name, {}).update(item)
 
     def table(self, table: Table) -> Table:
         long = len(table.rows) > INLINE_ROWS
@@ -88,7 +90,14 @@ class Report:
         self._picture(f"{name}.png", caption)
         return figure
 
-    def film(self, name: str, frames: Sequence[np.ndarray], milliseconds: int, caption: str) -> None:
+    def pair(self, table: Table, figure: Figure) -> Table:
+        """A table, and a figure of the same results under the same name."""
+        self.figure(table.name, figure, table.title)
+        return self.table(table)
+
+    def film(
+        self, name: str, frames: Sequence[np.ndarray], milliseconds: int, caption: str
+    ) -> None:
         film = gif(frames, milliseconds)
         (self.out / "figures").mkdir(parents=True, exist_ok=True)
         (self.out / "figures" / f"{name}.gif").write_bytes(film)

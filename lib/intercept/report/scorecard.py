@@ -1,7 +1,7 @@
 """Every claim with its verdict, and the summaries that are made of those."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -25,7 +25,9 @@ HEADLINES = (
 )
 
 
-def _rows(claims: Sequence[Claim], others: dict[str, Sequence[Claim]], smoke: bool) -> Iterator[dict]:
+def _rows(
+    claims: Sequence[Claim], others: Mapping[str, Sequence[Claim]], smoke: bool
+) -> Iterator[dict]:
     verdicts = {name: {c.id: c.verdict() for c in theirs} for name, theirs in others.items()}
     for claim in claims:
         value, low, high = claim.estimate
@@ -46,7 +48,7 @@ def _rows(claims: Sequence[Claim], others: dict[str, Sequence[Claim]], smoke: bo
 
 
 def claims_table(
-    claims: Sequence[Claim], others: dict[str, Sequence[Claim]], smoke: bool, source: str
+    claims: Sequence[Claim], others: Mapping[str, Sequence[Claim]], smoke: bool, source: str
 ) -> Table:
     """`others` holds the same claims as judged on other profiles."""
     rows = pd.DataFrame(_rows(claims, others, smoke)).round(4)

@@ -120,7 +120,9 @@ def steps_ratio(first: np.ndarray, second: np.ndarray, budget: float) -> Estimat
     )
 
 
-def _weighted(results: Results, measure: Measure, weights: dict[Cell, float]) -> tuple[Estimate, float]:
+def _weighted(
+    results: Results, measure: Measure, weights: dict[Cell, float]
+) -> tuple[Estimate, float]:
     """Our estimate of a weighted sum of cells, and the published value or NaN."""
     ours = stats.contrast(*((w, measure.ours(results, cell)) for cell, w in weights.items()))
     theirs = [measure.theirs(cell) for cell in weights]
@@ -135,20 +137,40 @@ def covers_the_paper(results: Results) -> bool:
 def stick_claims(results: Results) -> Iterator[Claim]:
     basis = f"{results.name} recipe, {abbreviate(results.budget)} steps, our stick, duck and acceleration"
 
-    def claim(name: str, where: str, text: str, measure: Measure, ours: Estimate, accepted: Accepted, theirs: float) -> Claim:
+    def claim(
+        name: str,
+        where: str,
+        text: str,
+        measure: Measure,
+        ours: Estimate,
+        accepted: Accepted,
+        theirs: float,
+    ) -> Claim:
         text = f"{text} ({measure.unit})"
-        return Claim(f"stick-{name}", "stick", where, text, ours, accepted, measure.evidence, theirs, basis)
+        return Claim(
+            f"stick-{name}", "stick", where, text, ours, accepted, measure.evidence, theirs, basis
+        )
 
     for name, where, text, measure, higher, lower in EFFECTS:
         if measure is STEPS:
-            ours = steps_ratio(STEPS.ours(results, higher), STEPS.ours(results, lower), results.budget)
+            ours = steps_ratio(
+                STEPS.ours(results, higher), STEPS.ours(results, lower), results.budget
+            )
             theirs, no_effect = STEPS.theirs(higher) / STEPS.theirs(lower), 1.0
         else:
             (ours, theirs), no_effect = _weighted(results, measure, {higher: 1, lower: -1}), 0.0
         yield claim(name, where, text, measure, ours, Accepted(low=no_effect), theirs)
         if not np.isnan(theirs):
             size = Accepted.within(EFFECT_TOLERANCE * (theirs - no_effect), of=theirs)
-            yield claim(f"{name}-size", where, f"{text}, by as much as published", measure, ours, size, theirs)
+            yield claim(
+                f"{name}-size",
+                where,
+                f"{text}, by as much as published",
+                measure,
+                ours,
+                size,
+                theirs,
+            )
     ours, theirs = _weighted(results, FINAL, {L2: 1, L1: -1, J2: -1, J1: 1})
     text = "Links gain more from a second frame than Joints do"
     yield claim("frame-use", "Abstract, VI", text, FINAL, ours, Accepted(low=0), theirs)
@@ -157,4 +179,6 @@ def stick_claims(results: Results) -> Iterator[Claim]:
         yield claim(name, where, text, measure, ours, Accepted.within(RATE_TOLERANCE, 0), theirs)
     for name, where, text, measure, cells in LEVELS:
         ours, theirs = _weighted(results, measure, dict.fromkeys(cells, 1 / len(cells)))
-        yield claim(name, where, text, measure, ours, Accepted.within(RATE_TOLERANCE, theirs), theirs)
+        yield claim(
+            name, where, text, measure, ours, Accepted.within(RATE_TOLERANCE, theirs), theirs
+        )

@@ -32,7 +32,9 @@ def figure1() -> Plot:
         simulator = env.get_wrapper_attr("simulator")
         picture, state = simulator.picture(0, size), simulator.state
     view, projection = (np.reshape(matrix, (4, 4)) for matrix in camera(size))
-    figure, axes = new_figure("PyBullet, 0.15 s into a throw at an arm that stands still.", size=(7, 5))
+    figure, axes = new_figure(
+        "PyBullet, 0.15 s into a throw at an arm that stands still.", size=(7, 5)
+    )
     axes.imshow(picture)
     axes.set_axis_off()
     parts = {"a) Robot": state.links[0, 1], "b) Stick": state.links[0, -1]}

@@ -69,7 +69,11 @@ def _published(measure: str, cell: tuple[str, int]) -> str:
         return ""
     digits = 1 if measure in OUTCOMES else 2
     mean, deviation = value
-    return millions(mean) if measure == "steps_to_85" else f"{mean:.{digits}f} ± {deviation:.{digits}f}"
+    return (
+        millions(mean)
+        if measure == "steps_to_85"
+        else f"{mean:.{digits}f} ± {deviation:.{digits}f}"
+    )
 
 
 def _beside_published(
@@ -117,6 +121,28 @@ def generalisation_table(studies: Sequence[Results], number: int) -> Table:
         "baseline success (mean ± standard deviation over seeds)"
     )
     return Table(f"stick_table{number}", title, rows, sources(studies))
+
+
+def steps_by_seed(studies: Sequence[Results]) -> Table:
+    rows = [
+        {
+            "profile": results.name,
+            "observation": cell_title(*cell),
+            "each seed": ", ".join(map(millions, results.learning("steps_to_85", *cell))),
+            "mean curve": millions(mean_curve_steps(results, *cell)),
+        }
+        for results in studies
+        for cell in results.cells
+    ]
+    title = f"{STEPS} success over {WINDOW:,} training episodes"
+    return Table("stick_steps", title, pd.DataFrame(rows), " ".join(r.source for r in studies))
+
+
+def speed_in_words(results: Results) -> str:
+    steps = {cell_title(*cell): mean_curve_steps(results, *cell) for cell in results.cells}
+    order = pd.Series(steps).sort_values(kind="stable")
+    listed = "; ".join(f"{cell}: {millions(count)}" for cell, count in order.items())
+    return f"{STEPS} on the mean curve, quickest first. {listed}. {results.source}"
 
 
 def per_seed(results: Results) -> dict[str, Callable[[str, int], np.ndarray]]:
@@ -168,7 +194,9 @@ def improvement(studies: Sequence[Results]) -> Table:
         if len(links := values("links", frames)) and len(joints := values("joints", frames))
     ]
     title = "Links against Joints: the difference with its 95% Welch interval, and run against run"
-    return Table("stick_improvement", title, pd.DataFrame(rows), " ".join(r.source for r in studies))
+    return Table(
+        "stick_improvement", title, pd.DataFrame(rows), " ".join(r.source for r in studies)
+    )
 
 
 def trace(studies: Sequence[Results]) -> Table:
@@ -185,7 +213,9 @@ def trace(studies: Sequence[Results]) -> Table:
         ]
         columns = ["observation", "frames", "seed", "condition", *OUTCOMES, "episodes"]
         table = counts[columns].assign(
-            steps_to_85=[("not reached" if np.isnan(s) else f"{s:.0f}") for s in counts.steps_to_85],
+            steps_to_85=[
+                ("not reached" if np.isnan(s) else f"{s:.0f}") for s in counts.steps_to_85
+            ],
             run=counts.run,
             command=commands,
         )

@@ -80,12 +80,24 @@ def forward_kinematics(scene: Any, arms: Any, first: int, stop: int) -> None:
     for joint in range(JOINTS):
         origin, centre = row(scene.joint_origin, joint), row(scene.centre_of_mass, joint + 1)
         rest = scene.joint_axes
-        rest_x, rest_y, rest_z = row(rest, 3 * joint), row(rest, 3 * joint + 1), row(rest, 3 * joint + 2)
+        rest_x, rest_y, rest_z = (
+            row(rest, 3 * joint),
+            row(rest, 3 * joint + 1),
+            row(rest, 3 * joint + 2),
+        )
         for lane in range(first, stop):
             parent = pose_of(arms, lane, joint)
-            x, y, z = rotate(parent[0], rest_x), rotate(parent[0], rest_y), rotate(parent[0], rest_z)
+            x, y, z = (
+                rotate(parent[0], rest_x),
+                rotate(parent[0], rest_y),
+                rotate(parent[0], rest_z),
+            )
             sine, cosine = sine_cosine(arms.angles[joint, np.uint64(lane)])
-            axes = add(scale(x, cosine), scale(y, sine)), subtract(scale(y, cosine), scale(x, sine)), z
+            axes = (
+                add(scale(x, cosine), scale(y, sine)),
+                subtract(scale(y, cosine), scale(x, sine)),
+                z,
+            )
             _set_pose(arms, lane, joint + 1, (axes, place((axes, place(parent, origin)), centre)))
     near_end, far_end = row(scene.stick_ends, 0), row(scene.stick_ends, 1)
     for lane in range(first, stop):
@@ -135,7 +147,9 @@ def propose_steps(scene: Any, arms: Any, episodes: Any, actions: Any, first: int
             change = (actions[slot, joint] - 1.0) * scene.speed_change[joint]
             speed = clamp(episode.velocities[joint] + change, -fastest, fastest)
             limit = scene.joint_limit[joint]
-            arms.angles[joint, lane] = clamp(episode.angles[joint] + speed * TIME_STEP, -limit, limit)
+            arms.angles[joint, lane] = clamp(
+                episode.angles[joint] + speed * TIME_STEP, -limit, limit
+            )
     forward_kinematics(scene, arms, 0, lanes)
     return lanes
 

@@ -141,7 +141,9 @@ class BulletSimulator(Simulator):
     def _event(self, slot: int) -> int:
         if links := self._touching(self.robot, self.duck):
             return task.STICK_HIT_PROJECTILE if max(links) >= JOINTS else task.PROJECTILE_HIT_ROBOT
-        near = _bodies_near_stick(self.measured["angles"][slot], self.scene, self.hulls, self.scratch)
+        near = _bodies_near_stick(
+            self.measured["angles"][slot], self.scene, self.hulls, self.scratch
+        )
         if near and any(
             self._touching(self.robot, self.robot, linkIndexA=link, linkIndexB=body - 1)
             for body in range(BODIES_IN_STICKS_REACH)

@@ -8,7 +8,16 @@ import numpy as np
 from intercept.inputs import InputError
 from intercept.jit import inline, kernel
 from intercept.stick import task
-from intercept.stick.arm import LANES, STICK_BASE, STICK_TIP, centre_of, hull_on_ground, pose_of, propose_steps, settle_step
+from intercept.stick.arm import (
+    LANES,
+    STICK_BASE,
+    STICK_TIP,
+    centre_of,
+    hull_on_ground,
+    pose_of,
+    propose_steps,
+    settle_step,
+)
 from intercept.stick.convex import Pose, hulls_touch, near_segment, place, segments_near
 from intercept.stick.episodes import kick_duck, observe_duck, observe_links
 from intercept.stick.scene import ARM_HULLS, STICK_HULL, WHOLE_DUCK
@@ -48,7 +57,9 @@ def _touch(scene: Any, first: Any, first_pose: Pose, second: Any, second_pose: P
 @inline
 def _duck_touches(scene: Any, hulls: Any, episode: Any, hull: Any, pose: Pose) -> bool:
     start, end = _capsule(hull, pose)
-    if not near_segment(vector(episode.position), start, end, hull.capsule_radius + scene.duck_reach):
+    if not near_segment(
+        vector(episode.position), start, end, hull.capsule_radius + scene.duck_reach
+    ):
         return False
     duck = _duck_pose(episode)
     if _touch(scene, hulls[WHOLE_DUCK], duck, hull, pose):

@@ -102,7 +102,9 @@ def hulls_touch(scene: Any, first: Any, first_pose: Pose, second: Any, second_po
     soon as either settles the question. The triangle starts as one point three times over.
     """
     margin = first.margin + second.margin
-    a = b = c = nearest = subtract(place(first_pose, vector(first.inside)), place(second_pose, vector(second.inside)))
+    a = b = c = nearest = subtract(
+        place(first_pose, vector(first.inside)), place(second_pose, vector(second.inside))
+    )
     for _ in range(_MAX_ITERATIONS):
         distance = math.sqrt(dot(nearest, nearest))
         if distance <= margin:

@@ -127,7 +127,7 @@ class StickEnv(gym.Env):
 
 
 class StickVectorEnv(gym.vector.VectorEnv):
-    """An episode restarts on the step after its last. `info["outcome"]` is 0 in flight, else 1-4."""
+    """Episodes restart on the step after their last. `info["outcome"]` is 0 in flight, or 1-4."""
 
     metadata = {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 

@@ -37,13 +37,7 @@ MAX_FEATURES = 16
 
 def robot_features(observation: Observation) -> tuple[Feature, ...]:
     """The features that "links", "Both", "joints+tip" or ["joints", my_feature] stands for."""
-    items: list[str | Feature] = []
-    for item in observation if isinstance(observation, list | tuple) else [observation]:
-        if isinstance(item, str):
-            items += item.lower().replace("both", BOTH).split("+")
-        else:
-            items.append(item)
-    features = resolve(items, BUILT_IN)
+    features = resolve(observation, BUILT_IN, {"both": BOTH.split("+")}, "observation")
     if not 0 < len(features) <= MAX_FEATURES:
         raise InputError(f"an observation takes 1 to {MAX_FEATURES} features")
     if always := [feature.name for feature in features if feature in ALWAYS_OBSERVED]:

@@ -172,7 +172,7 @@ def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
     scene["stick_ends"], scene["stick_radius"] = stick, task.stick_radius
 
     hulls = np.zeros(STICK_HULL + 1, HULL)
-    directions = np.stack(np.indices(HULL["furthest"].shape), axis=-1) - DIRECTION_STEPS
+    directions = np.moveaxis(np.indices(HULL["furthest"].shape), 0, -1) - DIRECTION_STEPS
     vertex = neighbour = 0
     for index, mesh in enumerate([*meshes, stick]):
         corners, edges = _edges(mesh)

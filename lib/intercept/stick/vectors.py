@@ -13,7 +13,7 @@ _COSINE_SERIES = tuple((-1) ** k / math.factorial(2 * k) for k in reversed(range
 
 
 @inline
-def row(array: Any, index: int) -> Vector:
+def row(array: Any, index: Any) -> Vector:
     return array[index, 0], array[index, 1], array[index, 2]
 
 

@@ -36,7 +36,10 @@ def audit(studies: Sequence[Results], workers: Workers, quick: bool = False) -> 
                 pairs.append((chosen, chosen.replace(simulator="pybullet", steps=steps)))
             for old, new in pairs:
                 key = results.name, label, new.condition, new.simulator
-                work[key], stored[key] = partial(jobs.evaluate, policy, run.spec, (), new), counts[old]
+                work[key], stored[key] = (
+                    partial(jobs.evaluate, policy, run.spec, (), new),
+                    counts[old],
+                )
     rows = []
     for key, fresh in workers.map("Checking the stored counts", work).items():
         table = [[c.outcomes[0], c.episodes - c.outcomes[0]] for c in (stored[key], fresh)]
@@ -48,5 +51,7 @@ def audit(studies: Sequence[Results], workers: Workers, quick: bool = False) -> 
         for row in comparisons[comparisons.p < FALSE_ALARMS / len(comparisons)].itertuples()
     ]
     if departures:
-        raise InputError("fresh evaluations depart from the stored counts:\n" + "\n".join(departures))
+        raise InputError(
+            "fresh evaluations depart from the stored counts:\n" + "\n".join(departures)
+        )
     return comparisons

@@ -22,7 +22,9 @@ def reach(address: str) -> bool:
         if not (parts.hostname and parts.port) or parts.path:
             raise ValueError
     except ValueError:
-        raise InputError(f"ray: expected HOST:PORT, such as 127.0.0.1:6379, not {address!r}") from None
+        raise InputError(
+            f"ray: expected HOST:PORT, such as 127.0.0.1:6379, not {address!r}"
+        ) from None
     try:
         with socket.create_connection((parts.hostname, parts.port), CONNECT_SECONDS) as connection:
             return ipaddress.ip_address(connection.getpeername()[0]).is_loopback
@@ -35,7 +37,7 @@ class RayPool:
         loopback = reach(address)
         # Bounds the wait when something other than Ray listens there.
         os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")
-        os.environ.setdefault("RAY_py_gcs_connect_timeout_s", str(CONNECT_SECONDS))  # noqa: SIM112
+        os.environ.setdefault("RAY_py_gcs_connect_timeout_s", str(CONNECT_SECONDS))
         self._ray = import_ray(loopback)
         if self._ray.is_initialized():
             raise InputError("ray: this process is connected already; call ray.shutdown() first")

@@ -123,14 +123,22 @@ class Plan:
         return self.results()
 
     def side_by_side(self) -> list[Results]:
-        """This study's results; then, if it is a shipped profile, the other shipped profiles'."""
+        """Each variant of this study; then, if it is a shipped profile, the others."""
         others = SHIPPED_PROFILES if self.options.is_shipped else ()
-        return [self.results(), *(shipped_results(n) for n in others if n != self.study.name)]
+        return [
+            *self.results().by_variant(),
+            *(shipped_results(n) for n in others if n != self.study.name),
+        ]
 
 
 def shipped_results(name: str) -> Results:
+    """Of the seeds for which every run of the study is shipped."""
     nowhere = Options(out=paths.SHIPPED_RUNS)  # it has no runs/ folder, so none supersedes them
-    return Plan.of(nowhere, shipped_study(name)).results()
+    study = shipped_study(name)
+    places = Plan.of(nowhere, study).places()
+    missing = {place.spec.seed for place in places if not place.read_only}
+    seeds = [seed for seed in study.seeds if seed not in missing]
+    return Plan.of(nowhere, study.replace(seeds=seeds or study.seeds)).results()
 
 
 def _run_first(notebook: str, place: Place, cause: str) -> str:

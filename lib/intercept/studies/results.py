@@ -91,9 +91,13 @@ class Results:
     def budget(self) -> int:
         return self.entries[0].run.spec.steps
 
-    def only(self, variant: str) -> "Results":
-        entries = [entry for entry in self.entries if entry.variant == variant]
-        return Results.of(f"{self.name}, {variant}", entries, self.smoke)
+    def by_variant(self) -> list["Results"]:
+        """Runs of different tasks must never be pooled."""
+        variants = self.runs.variant.unique()
+        if len(variants) == 1:
+            return [self]
+        groups = {name: [e for e in self.entries if e.variant == name] for name in variants}
+        return [Results.of(f"{self.name}, {n}", group, self.smoke) for n, group in groups.items()]
 
     def learning(self, measure: str, observation: str, frames: int, **where: Any) -> np.ndarray:
         """A value for each seed, of a column of `runs`."""

@@ -43,7 +43,9 @@ def _seeds(value: Any) -> Any:
 
 
 def _folder_name(name: str) -> str:
-    if not (name[:1].isalnum() and all(c.isalnum() or c in " ._-" for c in name) and len(name) < 80):
+    if not (
+        name[:1].isalnum() and all(c.isalnum() or c in " ._-" for c in name) and len(name) < 80
+    ):
         raise ValueError(f"{name!r} names a folder: use letters, digits, spaces, '.', '_' and '-'")
     return name
 
@@ -61,7 +63,7 @@ class Study(Model):
     frames: Choices[Frames] = (1, 2)
     seeds: Seeds = (0, 1, 2, 3, 4)
     task: Task = Task()
-    variants: Annotated[dict[Name, dict[str, Any]], Field(min_length=1)] = {OUR_READING: {}}
+    variants: dict[Name, dict[str, Any]] = Field({OUR_READING: {}}, min_length=1)
     train_under: ConditionName = "baseline"
     conditions: Choices[ConditionName] = tuple(CONDITIONS)
     evaluation_steps: EvaluationSteps = 100_000

@@ -52,7 +52,7 @@ def run_cue_study(workers: Workers) -> Frames:
     reading = tuning.judged_reading(trace=True)
     settings = tuning.common_settings(reading)
     sets = [cues for size in range(3) for cues in combinations(OPTIONAL, size)]
-    work = {
+    work: dict[str, dict] = {
         "ranking": {cues: partial(_rank, cues, reading, settings) for cues in sets},
         "stress": {cues: partial(_stress, cues, reading, settings) for cues in STRESSED},
     }
@@ -60,5 +60,11 @@ def run_cue_study(workers: Workers) -> Frames:
         name: pd.DataFrame(row for rows in workers.map(name.title(), jobs).values() for row in rows)
         for name, jobs in work.items()
     }
-    about = {"seeds": SEEDS, "stress_seeds": STRESS_SEEDS, "trials": TRIALS, "smoke": False, "readings": {WITH_TRACE: str(reading)}}
+    about = {
+        "seeds": SEEDS,
+        "stress_seeds": STRESS_SEEDS,
+        "trials": TRIALS,
+        "smoke": False,
+        "readings": {WITH_TRACE: str(reading)},
+    }
     return Frames({**about, "settings": dict(settings), "provenance": provenance()}, tables)

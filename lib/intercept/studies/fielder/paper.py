@@ -36,13 +36,15 @@ LATE_STEP = 30  # the paper's "later stages" begin after about three seconds
 
 
 class Budget(NamedTuple):
-    seeds: int = 20
-    reading_seeds: int = 10  # for the table of all readings
+    seeds: int
+    reading_seeds: int  # for the table of all readings
     trials: int = TRIALS
+    smoke: bool = False
 
 
+FULL = Budget(seeds=20, reading_seeds=10)
 QUICK = Budget(seeds=20, reading_seeds=1)
-SMOKE = Budget(seeds=2, reading_seeds=1, trials=500)
+SMOKE = Budget(seeds=2, reading_seeds=1, trials=500, smoke=True)
 
 
 def starts_just_in_front() -> np.ndarray:
@@ -99,14 +101,18 @@ def reliance(fielder: TrainedFielder) -> list[dict[str, Any]]:
 def _paths(fielder: TrainedFielder, stage: str) -> list[dict[str, Any]]:
     played = fielder.play(held_out_starts((SHOWN_ANGLE, SHOWN_ANGLE), 20))
     rows = []
-    for path, end, caught in zip(played.positions, played.final_position, played.caught, strict=True):
+    for path, end, caught in zip(
+        played.positions, played.final_position, played.caught, strict=True
+    ):
         positions = [*path[np.isfinite(path)].round(2), round(end, 2)]
         times = np.minimum(TIME_STEP * np.arange(len(positions)), fly(SHOWN_ANGLE).time).round(3)
         rows.append({"stage": stage, "caught": caught, "times": times, "positions": positions})
     return rows
 
 
-def _seed(label: str, cell: Cell, settings: Settings, seed: int, trials: int) -> dict[str, list[dict]]:
+def _seed(
+    label: str, cell: Cell, settings: Settings, seed: int, trials: int
+) -> dict[str, list[dict]]:
     fielder = train_fielder(*cell, settings, seed, trials)
     seen = behaviours(fielder.play(held_out_starts()), fielder.play(starts_just_in_front()))
     tables = {"runs": [{"curve": fielder.curve, "final": fielder.final_rate, **seen}]}
@@ -114,7 +120,11 @@ def _seed(label: str, cell: Cell, settings: Settings, seed: int, trials: int) ->
         tables["reliance"] = reliance(fielder)
         narrow = train_fielder(*cell, settings, seed, trials, NARROW_ANGLES)
         tables["generalisation"] = [
-            {"low": a[0], "high": a[1], "caught": 100 * narrow.play(held_out_starts(a)).caught.mean()}
+            {
+                "low": a[0],
+                "high": a[1],
+                "caught": 100 * narrow.play(held_out_starts(a)).caught.mean(),
+            }
             for a in TEST_ANGLES
         ]
         if seed == 0:
@@ -143,7 +153,7 @@ def _by_reading(by_cell: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def run_paper(workers: Workers, budget: Budget = Budget(), smoke: bool = False) -> Frames:  # noqa: B008
+def run_paper(workers: Workers, budget: Budget = FULL) -> Frames:
     tuning = Tuning.shipped()
     work: dict[str, Any] = {name: partial(_baseline, name) for name in baselines.BASELINES}
     for (label, reading), cues in product(tuning.readings().items(), SETS):
@@ -159,7 +169,15 @@ def run_paper(workers: Workers, budget: Budget = Budget(), smoke: bool = False) 
     frames = {name: pd.DataFrame(table) for name, table in rows.items()}
     frames["readings"] = _by_reading(frames.pop("cells"))
     about = {"readings": {label: str(reading) for label, reading in tuning.readings().items()}}
-    return Frames({**about, **budget._asdict(), "smoke": smoke, "provenance": provenance()}, frames)
+    return Frames({**about, **budget._asdict(), "provenance": provenance()}, frames)
+
+
+def shown_fielders() -> tuple[TrainedFielder, TrainedFielder]:
+    """Seed 0 of set A under the reading with a trace, before and after training."""
+    tuning = Tuning.shipped()
+    reading = tuning.judged_reading(trace=True)
+    train = partial(train_fielder, "A", reading, tuning.settings("A", reading), 0)
+    return train(trials=0), train()
 
 
 def stored_paper(out: Path) -> tuple[Frames, str]:

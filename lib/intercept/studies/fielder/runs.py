@@ -48,7 +48,8 @@ class Reading(Model):
 
 def draw_starts(rng: np.random.Generator, count: int, angles: tuple[float, float]) -> np.ndarray:
     """(count, 2) launch angles and fielder positions."""
-    return rng.uniform(*zip(angles, POSITIONS, strict=True), size=(count, 2))
+    low, high = np.transpose([angles, POSITIONS])
+    return rng.uniform(low, high, (count, 2))
 
 
 def held_out_starts(angles: tuple[float, float] = ANGLES, count: int = TEST_TRIALS) -> np.ndarray:

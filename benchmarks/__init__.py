@@ -1,0 +1,1 @@
+"""Speed beside the peers: ./run python -m benchmarks"""

@@ -1,0 +1,52 @@
+"""Learning curves of our PPO and RLlib's, on a task made easy enough for RLlib to learn soon."""
+
+import numpy as np
+
+from intercept import paths
+from intercept.agents.recipe import Recipe
+from intercept.inputs import abbreviate
+from intercept.report import stats
+from intercept.report.stick_tables import interval
+from intercept.report.style import BLUE, VERMILION, new_figure, plot_runs
+from intercept.stick.task import Task
+from intercept.studies import checks
+from intercept.studies.results import describe_seeds
+from intercept.studies.spec import ENGINES, RunSpec
+from intercept.studies.workers import Workers
+
+SEEDS, STEPS = range(4), 200_000
+EASY = Task(duck_scale=5, stick_length=1.5, stick_radius=0.1, free_joints=2)
+RECIPE = Recipe(  # separate networks and the KL penalty, as in Table I
+    hidden=(64, 64),
+    normalise_inputs=True,
+    environments=64,
+    horizon=128,
+    epochs=6,
+    minibatch=512,
+    gae_lambda=0.95,
+    learning_rate=3e-3,
+)
+
+
+def report(rounds: int) -> str:
+    spec = RunSpec(observation="links", frames=2, seed=0, steps=STEPS, recipe=RECIPE, task=EASY)
+    specs = {f"{e} {seed}": spec.replace(engine=e, seed=seed) for seed in SEEDS for e in ENGINES}
+    finished = checks.train_briefly(specs, Workers())
+    source = (
+        f"Links, 2 Frames on an easy task (two joints, large duck and stick), compiled simulator, "
+        f"{abbreviate(STEPS)} steps, {describe_seeds(SEEDS)}. Shaded: 95% interval of the mean."
+    )
+    figure, axes = new_figure(source)
+    means = []
+    for engine, colour in zip(ENGINES, (BLUE, VERMILION), strict=True):
+        curves = np.array([finished[f"{engine} {seed}"].arrays["curve"] for seed in SEEDS])
+        success = 100 * curves[:, :, 1] / curves[:, :, 1:].sum(axis=2)
+        plot_runs(axes, curves[0, :, 0] / 1e3, success, colour, engine)
+        means.append(success.mean(axis=1))
+    axes.set(xlabel="Training steps (thousands)", ylabel="Success in each batch (%)")
+    axes.legend(frameon=False)
+    file = paths.output_root() / "engines.png"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(file, dpi=110)
+    gap = interval(stats.difference(*means))
+    return f"Mean success during training, ours less RLlib's: {gap}. See {file}"

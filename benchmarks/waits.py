@@ -1,0 +1,114 @@
+"""What users wait for, through the interfaces that they call."""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import gymnasium as gym
+import pandas as pd
+
+from benchmarks.peers import stepping
+from benchmarks.timing import rate, spread, training
+from intercept import paths
+from intercept.studies import checks
+from intercept.studies.spec import RunSpec
+from intercept.studies.study import shipped_study
+from intercept.studies.workers import Workers
+
+FIRST_STEP = (
+    "import gymnasium as gym, intercept; env = gym.make_vec('intercept/Stick-v0', 64); "
+    "env.reset(); env.step(env.action_space.sample())"
+)
+
+
+def _seconds(*command: object, cold: bool = False) -> float:
+    with tempfile.TemporaryDirectory() as empty:
+        environment = os.environ | ({"NUMBA_CACHE_DIR": empty} if cold else {})
+        began = time.perf_counter()
+        subprocess.run(list(map(str, command)), env=environment, check=True, capture_output=True)
+        return time.perf_counter() - began
+
+
+def _per_call(env: gym.Env, call: str) -> float:
+    env.reset(seed=0)
+
+    def work() -> float:
+        if call == "render":
+            env.render()
+        elif env.step([0.0])[2]:
+            env.reset()
+        return 1
+
+    work()
+    return rate(work)
+
+
+def report(rounds: int) -> str:
+    run = paths.SHIPPED_RUNS / "fast" / "links-2f" / "seed-0"
+    evaluate = partial(_seconds, "intercept", "evaluate", run, "--simulator")
+    fast = shipped_study("fast").recipe
+    untuned = training(fast.replace(hidden=(384, 192)), "sin_cos+relative_links")
+    untuned()
+    fielder = gym.make("intercept/Fielder-v0", render_mode="rgb_array")
+    stick = gym.make("intercept/Stick-v0", render_mode="rgb_array")
+    seconds = {
+        "`intercept --help`": partial(_seconds, "intercept", "--help"),
+        "import to first step, cold cache": partial(
+            _seconds, sys.executable, "-c", FIRST_STEP, cold=True
+        ),
+        "import to first step, warm cache": partial(_seconds, sys.executable, "-c", FIRST_STEP),
+        "`intercept evaluate`, compiled": partial(evaluate, "compiled"),
+        "`intercept evaluate`, PyBullet": partial(evaluate, "pybullet"),
+    }
+    rates = {
+        **{f"vector environment of {n:,}": partial(rate, stepping(n)) for n in (1, 64, 65_536)},
+        "`fast` at widths 384 and 192, on `sin_cos+relative_links`": partial(rate, untuned),
+        "`Fielder-v0`": partial(_per_call, fielder, "step"),
+        "rendering the stick task": partial(_per_call, stick, "render"),
+        "rendering the fielder": partial(_per_call, fielder, "render"),
+    }
+    rows = [
+        (name, spread((each() for _ in range(rounds)), ".2f") + " s")
+        for name, each in seconds.items()
+    ]
+    rows += [
+        (name, spread((each() for _ in range(rounds)), ",.0f") + " a second")
+        for name, each in rates.items()
+    ]
+    return pd.DataFrame(rows, columns=["what", "measured"]).to_markdown(index=False)
+
+
+def report_workers(rounds: int) -> str:
+    """Through the command line, start-up and evaluation included."""
+    ratios = []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as folder:
+            study = Path(folder, "grid.yml")
+            study.write_text("{steps: 10M, observations: links, frames: 2, seeds: 2}")
+            command = "intercept", "study", study, "--workers"
+            one, two = (_seconds(*command, n, "--out", Path(folder, n)) for n in "12")
+        ratios.append(one / two)
+    return f"Two `fast` runs on two workers against one: {spread(ratios, '.2f')}"
+
+
+def _peak_megabytes(spec: RunSpec) -> float:
+    checks.train_whole(spec)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
+
+
+def report_memory(rounds: int) -> str:
+    """A narrow network, so that 100M steps take a minute. What could grow does not depend on it."""
+    recipe = shipped_study("fast").recipe.replace(hidden=(16,), epochs=1, muon_rate=0)
+    peaks = []
+    for steps in "1M", "100M":
+        spec = RunSpec(observation="links", frames=2, seed=0, steps=steps, recipe=recipe)
+        peak = Workers().map("Training", {steps: partial(_peak_megabytes, spec)})[steps]
+        peaks.append(f"{peak:.0f} MB after {steps} steps")
+    return f"A worker's peak memory: {', '.join(peaks)}"

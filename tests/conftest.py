@@ -1,0 +1,41 @@
+import os
+
+os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import pytest
+from hypothesis import settings
+
+from intercept import paths
+from intercept.agents.recipe import Recipe
+from intercept.studies.spec import RunSpec
+from intercept.studies.store import Run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the slow checks")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "slow" in item.keywords and not config.getoption("--slow"):
+            item.add_marker(pytest.mark.skip(reason="needs --slow"))
+
+
+@pytest.fixture(autouse=True)
+def _scratch_output(tmp_path, monkeypatch):
+    monkeypatch.setenv("INTERCEPT_OUT", str(tmp_path / "default-out"))
+
+
+@pytest.fixture
+def tiny():
+    """A run of six iterations that takes milliseconds."""
+    recipe = Recipe(hidden=(16, 16), environments=16, horizon=16, epochs=2, minibatch=100)
+    return RunSpec(observation="links", frames=2, seed=0, steps=1500, recipe=recipe)
+
+
+@pytest.fixture(scope="session")
+def trained():
+    return Run(paths.SHIPPED_RUNS / "fast" / "links-2f" / "seed-0")

@@ -1,0 +1,98 @@
+"""nbval on every notebook. Cells tagged nbval-ignore-output are live, and assert for themselves."""
+
+import json
+import re
+import subprocess
+import sys
+
+import nbformat
+import pandas as pd
+import papermill
+import pytest
+
+from intercept import paths
+
+NOTEBOOKS = sorted(path for path in paths.NOTEBOOKS.rglob("*.ipynb") if ".ipynb_" not in str(path))
+every_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+def nbval(notebook, folder, edit=lambda text: text):
+    """On a copy with its stored outputs, its live checks shortened, and `folder` for its output."""
+    copy = nbformat.reads(edit(notebook.read_text("utf-8")), 4)
+    parameters = next(cell for cell in copy.cells if "parameters" in cell.metadata.get("tags", []))
+    parameters.source += f"\nquick = True\nout = {str(folder / 'out')!r}"
+    nbformat.write(copy, folder / notebook.name)
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--nbval",
+        "--nbval-current-env",
+        "-x",
+        notebook.name,
+    ]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+@every_notebook
+def test_nbval(notebook, tmp_path, request):
+    if notebook.stem == "lesson" and not request.config.getoption("--slow"):
+        pytest.skip("needs --slow; its solutions run")
+    result = nbval(notebook, tmp_path)
+    assert result.returncode == 0, result.stdout[-6000:]
+    if notebook.stem == "05_figures":
+        assert_committed_files_follow_from_the_data(tmp_path / "out")
+
+
+def assert_committed_files_follow_from_the_data(out):
+    for folder in "figures", "paper_tables":
+        made, committed = (
+            {f.name for f in (root / folder).iterdir()} for root in (out, paths.ROOT)
+        )
+        assert made == committed
+    for table in (out / "paper_tables").iterdir():
+        assert table.read_text("utf-8") == (paths.ROOT / "paper_tables" / table.name).read_text(
+            "utf-8"
+        )
+    claims = pd.read_csv(out / "paper_tables" / "claims.csv")
+    page = (out / "report.html").read_text("utf-8")
+    assert claims.id.nunique() == len(claims) >= 25
+    assert all(f'id="{evidence}"' in page for evidence in claims.evidence)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+
+def test_nbval_fails_on_a_changed_number(tmp_path):
+    notebook = paths.NOTEBOOKS / "extras" / "robust_policy.ipynb"
+    table = pd.read_csv(paths.ROOT / "paper_tables" / "stick_robust.csv")
+    number = table.robust[2]
+    assert number in notebook.read_text("utf-8")
+    result = nbval(notebook, tmp_path, lambda text: text.replace(number, "1" + number[1:]))
+    assert result.returncode == 1
+    assert "Cell outputs differ" in result.stdout
+
+
+@every_notebook
+def test_notebooks_are_committed_executed_and_clean(notebook):
+    cells = [cell for cell in nbformat.read(notebook, 4).cells if cell.cell_type == "code"]
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert all(cell.execution_count for cell in cells)  # nbval compares nothing in an unrun cell
+    assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
+    assert str(paths.ROOT) + "/" not in json.dumps(outputs)
+    parameters = papermill.inspect_notebook(notebook)
+    assert parameters
+    assert all(parameter["help"] for parameter in parameters.values())
+
+
+@pytest.mark.parametrize(
+    ("parameter", "message"),
+    [
+        (("retrian", "true"), "Did you mean 'retrain'"),
+        (("workers", "2.5"), "workers: expected a whole"),
+    ],
+)
+def test_a_bad_parameter_stops_a_notebook_before_any_work(tmp_path, parameter, message):
+    command = ["papermill", paths.NOTEBOOKS / "02_train_grid.ipynb", "out.ipynb", "-p", *parameter]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert [file.name for file in tmp_path.iterdir()] == ["out.ipynb"]
