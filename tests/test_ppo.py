@@ -152,7 +152,7 @@ def test_bfloat16_only_where_the_cpu_has_it(monkeypatch):
 
 
 def test_ppo_learns(tiny):
-    spec = tiny.replace(recipe=shipped_study("fast").recipe, steps="2M")
+    spec = tiny.replace(recipe=shipped_study("short").recipe, steps="2M")
     last = checks.train_whole(spec)
     assert last.arrays["curve"][:5, 1].sum() < 0.1 * last.arrays["curve"][:5, 1:].sum()
     assert jobs.evaluate(Policy.unpack(last.arrays, ""), spec, (), Trial(steps=20_000)).success > 50

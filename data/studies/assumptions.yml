@@ -1,5 +1,6 @@
 # Each size and limit that the paper leaves out, changed on its own. Do Links still beat Joints?
 steps: 3M
+recipe: short
 observations: [joints, links]
 frames: 2
 conditions: [baseline, speed-1-5]

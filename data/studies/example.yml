@@ -8,8 +8,8 @@ observations: [joints, joints+tip] # joints, links, both, or features joined by 
 frames: [1] # 1, 2 or [1, 2]
 seeds: 2 # a count from seed 0, or a list such as [5, 6]
 
-recipe: # a profile's name, or changes to one
-  base: fast
+recipe: # fast, short, scaled or paper; or changes to one of those
+  base: short
   learning_rate: 2e-3
 
 task: # changes to our reading of the task; docs/tasks.md lists them

@@ -1,5 +1,5 @@
 # Whatever learns quickest: one small network on normalised inputs, trained with Muon.
-# Chosen on the mean success of all six cells after 3M steps, on seed 100, which is not reported.
+# Chosen on the mean success of all six cells, on seed 100, which is not reported.
 steps: 15M
 evaluate_in: pybullet
 recipe:
@@ -18,5 +18,5 @@ recipe:
   value_weight: 1.5
   kl_weight: 0
   learning_rate: 1e-3
-  muon_rate: 0.05
+  muon_rate: 0.02
   anneal: true

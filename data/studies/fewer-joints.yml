@@ -1,5 +1,6 @@
 # The joints nearest the base are free, and the rest are locked in the start pose.
 steps: 3M
+recipe: short
 observations: [joints, links]
 frames: 2
 conditions: [baseline, speed-1-5]

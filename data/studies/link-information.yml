@@ -1,5 +1,6 @@
 # How much link information do Joints need? The first is the baseline.
 steps: 3M
+recipe: short
 frames: 2
 conditions: [baseline, speed-1-5]
 evaluation_steps: 50k

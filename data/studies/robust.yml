@@ -1,5 +1,5 @@
 # Each training episode draws one of the seven conditions, so none of them tests generalisation.
-steps: 25M
+steps: 20M
 observations: links
 frames: 2
 train_under: mixed

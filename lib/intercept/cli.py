@@ -70,7 +70,7 @@ def train(
         str, _option("TYPE", "joints, links, both, or such as joints+tip.")
     ] = "links",
     frames: Annotated[str, _option("N", "1 or 2.")] = "2",
-    recipe: Annotated[str, _option("NAME", "A profile: fast, scaled, paper or smoke.")] = "fast",
+    recipe: Annotated[str, _option("NAME", "fast, short, scaled or paper (Table I).")] = "fast",
     steps: Budget = None,
     seed: Annotated[str, _option("N", "The run's seed.")] = "0",
     engine: Engine = "native",
@@ -87,14 +87,19 @@ def train(
     from intercept.studies.results import outcome_rates
     from intercept.studies.spec import RunSpec
     from intercept.studies.store import Run, check_folder
-    from intercept.studies.study import PROFILES
+    from intercept.studies.study import RECIPES, shipped_study
 
-    options = Options(
-        profile=choose("recipe", recipe, PROFILES), steps=steps, engine=engine, out=out, ray=ray
+    options = Options(steps=steps, engine=engine, out=out, ray=ray)
+    study, folder = shipped_study(choose("recipe", recipe, RECIPES)), options.folder
+    spec = RunSpec.observing(
+        observation,
+        frames=frames,
+        seed=seed,
+        steps=options.steps or study.steps,
+        recipe=study.recipe.for_engine(options.engine),
+        engine=engine,
+        simulator=simulator,
     )
-    study, folder = options.grid(), options.folder
-    fields = {"frames": frames, "seed": seed, "engine": engine, "simulator": simulator}
-    spec = RunSpec.observing(observation, steps=study.steps, recipe=study.recipe, **fields)
     check_folder(folder, spec)
     if study.ask_first and not yes and (retrain or not training.is_finished(folder)):
         require_consent(estimate_cost([spec], options), _confirm)

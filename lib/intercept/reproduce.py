@@ -11,6 +11,7 @@ import pandas as pd
 import papermill
 from filelock import Timeout
 from nbclient.exceptions import DeadKernelError
+from traitlets.config import Config
 
 from intercept import paths
 from intercept.inputs import InputError
@@ -19,6 +20,8 @@ from intercept.report.scorecard import scorecard_text
 from intercept.studies import store
 from intercept.studies.options import SHIPPED_PROFILES, Options
 from intercept.studies.plan import Plan
+
+KERNEL = Config({"KernelManager": {"transport_encryption": "auto"}})  # or each kernel warns
 
 
 def _execute(notebook: Path, options: Options) -> None:
@@ -33,7 +36,7 @@ def _execute(notebook: Path, options: Options) -> None:
         source, target = (
             str(p).replace("{", "{{").replace("}", "}}") for p in (notebook, executed)
         )
-        papermill.execute_notebook(source, target, parameters, progress_bar=False)
+        papermill.execute_notebook(source, target, parameters, progress_bar=False, config=KERNEL)
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "InputError" else f"{error.ename}: {error.evalue}"
         raise InputError(f"{cause}\n(in {executed})") from None

@@ -15,27 +15,26 @@ from intercept.studies.options import Options
 from intercept.studies.results import Entry, Results
 from intercept.studies.spec import RunSpec, Trial
 from intercept.studies.store import Run
-from intercept.studies.study import MAX_RUNS
-
-STEPS = 4_000_000
+from intercept.studies.study import MAX_RUNS, shipped_study
 
 
 def compare_stick(
     *feature_sets: Observation,
     frames: int = 1,
     seeds: Any = 3,
-    steps: Any = STEPS,
+    steps: Any = "3M",
     condition: str = "baseline",
     **options: Any,
 ) -> Comparison:
-    """Trains each set with the `fast` recipe, and compares each with the first.
+    """Trains each set with the `short` recipe, and compares each with the first.
 
     A set is such as "joints" or ["joints", my_feature]. Runs are stored, so a second call trains
     only what changed. Final success is tested under `condition`. Further options: `simulator`,
     `engine`, `workers`, `ray` and `out`.
     """
-    settings = Options(**{"profile": "fast", **options}, seeds=seeds, steps=steps)
-    study, root = settings.grid(), settings.out or paths.output_root() / "classroom"
+    settings = Options(seeds=seeds, steps=steps, **options)
+    study = shipped_study("short").replace(seeds=settings.seeds)
+    root = settings.out or paths.output_root() / "classroom"
     if not 0 < len(feature_sets) * len(study.seeds) <= MAX_RUNS:
         raise InputError(f"give at least one feature set, and at most {MAX_RUNS} runs in all")
     own: dict[str, Feature] = {}
@@ -43,9 +42,10 @@ def compare_stick(
         if not feature.built_in and own.setdefault(feature.name, feature) != feature:
             raise InputError(f"two different features are named {feature.name!r}: rename one")
     fields = {name: getattr(settings, name) for name in ("simulator", "engine", "steps")}
+    recipe = study.recipe.for_engine(settings.engine)
     runs: dict[Path, RunSpec] = {}
     for features in feature_sets:
-        spec = RunSpec.observing(features, frames=frames, seed=0, recipe=study.recipe, **fields)
+        spec = RunSpec.observing(features, frames=frames, seed=0, recipe=recipe, **fields)
         # The folder is named for all that the run is, so an edited feature gets a new one.
         folder = root / f"{spec.cell[:100]}-{files.digest(spec.model_dump_json().encode())[:10]}"
         runs |= {folder / f"seed-{seed}": spec.replace(seed=seed) for seed in study.seeds}
@@ -53,7 +53,7 @@ def compare_stick(
 
     training.train(runs, settings, tuple(own.values()))
     training.evaluate({folder: [trial] for folder in runs}, settings, tuple(own.values()))
-    results = Results.of("fast", [Entry("", str(f), Run(f), [trial]) for f in runs])
+    results = Results.of(study.name, [Entry("", str(f), Run(f), [trial]) for f in runs])
     return Comparison(
         learning_curves([results]),
         features_table(results),

@@ -65,8 +65,8 @@ def train_whole(spec: RunSpec) -> Checkpoint:
 
 
 def live_specs(steps: int, papers_steps: int) -> dict[str, RunSpec]:
-    """Links, 2 Frames with the fast recipe: on our stack, and briefly on the paper's."""
-    recipe = shipped_study("fast").recipe
+    """Links, 2 Frames with the short recipe: on our stack, and briefly on the paper's."""
+    recipe = shipped_study("short").recipe
     ours = RunSpec(observation="links", frames=2, seed=0, steps=steps, recipe=recipe)
     stock = {"engine": "rllib", "simulator": "pybullet", "recipe": recipe.for_engine("rllib")}
     return {"ours + compiled": ours, "RLlib + PyBullet": ours.replace(steps=papers_steps, **stock)}

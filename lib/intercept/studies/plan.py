@@ -11,7 +11,7 @@ from intercept.progress import announce
 from intercept.studies import store, training
 from intercept.studies.cost import estimate_cost, require_consent
 from intercept.studies.options import SHIPPED_PROFILES, Options
-from intercept.studies.results import SIMULATOR_TITLES, Entry, Results
+from intercept.studies.results import Entry, Results
 from intercept.studies.spec import RunSpec, Trial
 from intercept.studies.store import Run
 from intercept.studies.study import Study, shipped_study
@@ -100,8 +100,7 @@ class Plan:
         computed = training.evaluate(wanted, self.options)
         reused = sum(len(place.trials) for place in places) - computed
         return _said(
-            f"{self.study.name}: computed {computed} evaluations in "
-            f"{SIMULATOR_TITLES[self.evaluate_in]}; reused {reused} stored ones."
+            f"{self.study.name}: computed {computed} evaluations; reused {reused} stored ones."
         )
 
     def results(self, evaluated: bool = True) -> Results:
@@ -132,13 +131,11 @@ class Plan:
 
 
 def shipped_results(name: str) -> Results:
-    """Of the seeds for which every run of the study is shipped."""
     nowhere = Options(out=paths.SHIPPED_RUNS)  # it has no runs/ folder, so none supersedes them
-    study = shipped_study(name)
-    places = Plan.of(nowhere, study).places()
-    missing = {place.spec.seed for place in places if not place.read_only}
-    seeds = [seed for seed in study.seeds if seed not in missing]
-    return Plan.of(nowhere, study.replace(seeds=seeds or study.seeds)).results()
+    plan = Plan.of(nowhere, shipped_study(name))
+    if not all(place.read_only for place in plan.places()):
+        raise InputError(f"the shipped runs of {name} are incomplete: intercept study {name} makes them")
+    return plan.results()
 
 
 def _run_first(notebook: str, place: Place, cause: str) -> str:

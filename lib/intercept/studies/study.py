@@ -16,20 +16,21 @@ from intercept.stick.task import CONDITIONS, STRONG_MOTORS, ConditionName, Simul
 from intercept.studies.spec import EvaluationSteps, Frames, RunSpec, Seed, Steps, Trial
 
 PROFILES = ("smoke", "fast", "scaled", "paper")
+RECIPES = ("fast", "short", "scaled", "paper")  # each is that of the shipped study of its name
 MAX_RUNS = 1000
 MAX_FILE_BYTES = 65_536
 OUR_READING = "default"  # the variant that changes nothing; it adds no folder
 
 
 def _recipe(value: Any) -> Any:
-    """A profile's name, or a mapping that changes the recipe of its `base` (`fast` if unnamed)."""
+    """A name, or a mapping that changes the recipe of its `base` (`fast` if unnamed)."""
     if isinstance(value, Recipe):
         return value
     changes = dict(value) if isinstance(value, dict) else {"base": value}
     base = changes.pop("base", "fast")
     if base == "table-1":
         return Recipe(**changes)
-    return shipped_study(choose("recipe", base, PROFILES)).recipe.replace(**changes)
+    return shipped_study(choose("recipe", base, RECIPES)).recipe.replace(**changes)
 
 
 def _seeds(value: Any) -> Any:
