@@ -15,7 +15,7 @@ def main(
     parts: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
-    """Parts: peers (3 minutes), waits (3), workers (4), memory (1) and curves (3)."""
+    """Parts: peers (3 minutes), waits (3), workers (4), memory (1), curves (3), efficiency (2)."""
     from benchmarks import curves, peers, waits
 
     known = {
@@ -24,6 +24,7 @@ def main(
         "workers": waits.report_workers,
         "memory": waits.report_memory,
         "curves": curves.report,
+        "efficiency": curves.report_efficiency,
     }
     for part in [choose("part", part, known) for part in parts or known]:
         print(known[part](rounds), end="\n\n", flush=True)

@@ -1,20 +1,29 @@
-"""Learning curves of our PPO and RLlib's, on a task made easy enough for RLlib to learn soon."""
+"""Learning for each step: our PPO beside RLlib's, and the steps that the `fast` recipe needs."""
+
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
+from benchmarks.timing import spread
 from intercept import paths
 from intercept.agents.recipe import Recipe
 from intercept.inputs import abbreviate
 from intercept.report import stats
-from intercept.report.stick_tables import interval
+from intercept.report.stats import interval
+from intercept.report.stick_tables import cell_title, millions
 from intercept.report.style import BLUE, VERMILION, new_figure, plot_runs
 from intercept.stick.task import Task
 from intercept.studies import checks
+from intercept.studies.options import Options
+from intercept.studies.plan import Plan, shipped_results
 from intercept.studies.results import describe_seeds
 from intercept.studies.spec import ENGINES, RunSpec
+from intercept.studies.study import shipped_study
 from intercept.studies.workers import Workers
 
 SEEDS, STEPS = range(4), 200_000
+# Easy enough for RLlib to learn in a minute.
 EASY = Task(duck_scale=5, stick_length=1.5, stick_radius=0.1, free_joints=2)
 RECIPE = Recipe(  # separate networks and the KL penalty, as in Table I
     hidden=(64, 64),
@@ -50,3 +59,23 @@ def report(rounds: int) -> str:
     figure.savefig(file, dpi=110)
     gap = interval(stats.difference(*means))
     return f"Mean success during training, ours less RLlib's: {gap}. See {file}"
+
+
+def report_efficiency(rounds: int) -> str:
+    """How few steps the `fast` recipe needs: the shipped grid, and a fresh cell on 5M steps."""
+    shipped = shipped_results("fast")
+    medians = {
+        cell_title(*cell): np.median(
+            np.nan_to_num(shipped.learning("steps_to_85", *cell), nan=np.inf)
+        )
+        for cell in shipped.cells
+    }
+    study = shipped_study("fast").replace(
+        steps="5M", observations="links", frames=2, conditions="baseline"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        success = Plan(study, Options(), Path(folder), "pybullet").complete().rate("links", 2)
+    lines = [f"{cell}: median {millions(steps)} steps to 85%" for cell, steps in medians.items()]
+    return "\n".join(
+        [*lines, f"Links, 2 Frames after 5M steps: {spread(success, '.1f')}% in PyBullet"]
+    )

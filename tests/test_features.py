@@ -49,8 +49,10 @@ def test_any_edit_changes_the_fingerprint(old, new):
     assert define(SOURCE.replace(old, new)).fingerprint() != define(SOURCE).fingerprint()
 
 
-def test_comments_and_line_numbers_do_not():
-    assert define(f"# a note\n\n{SOURCE}").fingerprint() == define(SOURCE).fingerprint()
+def test_comments_and_unrelated_variables_do_not():
+    assert (
+        define(f"# a note\nprojectile = 1\n{SOURCE}").fingerprint() == define(SOURCE).fingerprint()
+    )
 
 
 def test_closures_and_partials_count():

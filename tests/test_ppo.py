@@ -2,6 +2,7 @@
 
 import sys
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -12,7 +13,7 @@ from intercept.agents.network import Network
 from intercept.agents.objective import SAMPLE, estimate_advantages
 from intercept.agents.optimiser import Optimiser
 from intercept.agents.policy import Policy
-from intercept.agents.precision import working_type
+from intercept.agents.precision import narrow, raw, working_type
 from intercept.stick.task import REWARDS
 from intercept.studies import checks, jobs
 from intercept.studies.spec import Trial
@@ -149,6 +150,29 @@ def test_bfloat16_only_where_the_cpu_has_it(monkeypatch):
     for flags, expected in ({"avx2": True}, torch.float32), ({"avx512_bf16": True}, torch.bfloat16):
         monkeypatch.setattr(torch.cpu, "get_capabilities", flags.copy)
         assert working_type("auto") == expected
+
+
+def test_kernels_round_to_bfloat16_exactly_as_torch_does():
+    """Or a resumed run, whose weights torch rounds, would part from an uninterrupted one."""
+
+    @numba.njit
+    def convert(values, result):
+        for index, value in enumerate(values):
+            result[index] = narrow(value, result)
+
+    ties = (np.arange(0x3000, 0x4800, dtype=np.uint32) << 16) + 0x8000
+    values = np.concatenate([ties - 1, ties, ties + 1, ties + 2**31]).view(np.float32)
+    ours = np.zeros(len(values), np.uint16)
+    convert(values, ours)
+    np.testing.assert_array_equal(ours, raw(torch.tensor(values).bfloat16()))
+
+
+def test_a_wide_network_resumes_exactly_after_every_iteration(tiny):
+    spec = tiny.replace(recipe=shipped_study("fast").recipe, steps=200_000)
+    paused = Checkpoint(spec)
+    while not paused.done:
+        paused = jobs.advance(paused, (), 0)
+    np.testing.assert_equal(paused.arrays, jobs.advance(Checkpoint(spec), (), np.inf).arrays)
 
 
 def test_ppo_learns(tiny):

@@ -101,12 +101,13 @@ def train(
         simulator=simulator,
     )
     check_folder(folder, spec)
-    if study.ask_first and not yes and (retrain or not training.is_finished(folder)):
+    if study.ask_first and not (yes or steps) and (retrain or not training.is_finished(folder)):
         require_consent(estimate_cost([spec], options), _confirm)
     trained = training.train({folder: spec}, options, retrain=folder if retrain else None)
     curve = Run(folder).curve
     typer.echo(
-        f"{'Trained' if trained else 'Reused'} {out}: {spec.cell}, {curve[-1, 0]:,} steps, "
+        f"{'Trained' if trained else 'Reused'} {out}: {spec.cell}, {spec.recipe.optimiser}, "
+        f"{curve[-1, 0]:,} steps, "
         f"{outcome_rates(curve)[-1, 0]:.1f}% success at the end of training."
     )
 

@@ -1,7 +1,7 @@
 """The two ways in which this package uses numba."""
 
-import getpass
 import hashlib
+import os
 import re
 import tempfile
 from collections.abc import Callable
@@ -20,12 +20,13 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
 }
+_USER = getattr(os, "getuid", str)()  # Windows has none, but gives each user a temporary folder
 
 
 class _OneCompilerAtATime(event.Listener):
     """Processes that write numba's cache together can mix up its entries, so they take turns."""
 
-    lock = FileLock(Path(tempfile.gettempdir()) / f"intercept-numba-{getpass.getuser()}.lock")
+    lock = FileLock(Path(tempfile.gettempdir()) / f"intercept-numba-{_USER}.lock")
 
     def on_start(self, _: Any) -> None:
         self.lock.acquire(poll_interval=0.005)

@@ -1,5 +1,6 @@
 """All that a user's function depends on: hashed for a run's identity, and sent to workers."""
 
+import dis
 import hashlib
 import pickle
 import sys
@@ -21,9 +22,11 @@ def _in_library(module_name: str) -> bool:
     return installed and top != "__main__"
 
 
-def _names(code: CodeType) -> tuple[str, ...]:
-    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c))
-    return (*code.co_names, *inner)
+def _names(code: CodeType, *operations: str) -> tuple[str, ...]:
+    """The names that these operations load, here and in nested functions."""
+    own = [step.argval for step in dis.get_instructions(code) if step.opname in operations]
+    nested = (_names(inner, *operations) for inner in code.co_consts if isinstance(inner, CodeType))
+    return (*own, *(name for names in nested for name in names))
 
 
 class UserCode:
@@ -60,7 +63,8 @@ class UserCode:
             else:
                 self._modules.update([sys.modules[home]] if home in sys.modules else [])
                 ancestors |= {id(value)}
-                names = _names(value.__code__) if isinstance(value, FunctionType) else names
+                if isinstance(value, FunctionType):
+                    names = _names(value.__code__, "LOAD_ATTR", "LOAD_METHOD")
                 inner = self._members(value, names)
         elif isinstance(value, CodeType):
             mark, inner = value.co_code, [value.co_names, value.co_consts]
@@ -89,9 +93,9 @@ class UserCode:
         if isinstance(value, type):
             own = [v for name, v in vars(value).items() if name == "__call__" or name[:2] != "__"]
             return [*value.__bases__, *own]
-        scope = vars(value) if isinstance(value, ModuleType) else value.__globals__
-        used = [scope[name] for name in names if name in scope]
         if isinstance(value, ModuleType):
-            return used
+            return [vars(value)[name] for name in names if name in vars(value)]
+        scope = value.__globals__
+        used = [scope[name] for name in _names(value.__code__, "LOAD_GLOBAL") if name in scope]
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         return [value.__code__, value.__defaults__, value.__kwdefaults__, closure, used]

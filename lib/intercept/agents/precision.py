@@ -39,11 +39,14 @@ def _widen(item):  # type: ignore[no-untyped-def]  # numba wants the signatures 
 
 @overload(narrow)
 def _narrow(value, array):  # type: ignore[no-untyped-def]
+    def to_bfloat16(value, array):  # type: ignore[no-untyped-def]
+        # Ties go to even, as in torch: a resumed run rounds its weights there, and must not differ.
+        bits, shift = np.float32(value).view(np.uint32), np.uint32(16)
+        odd = np.uint32(bits >> shift) & np.uint32(1)
+        return np.uint16(np.uint32(bits + np.uint32(0x7FFF) + odd) >> shift)
+
     if array.dtype == types.uint16:
-        half, shift = np.uint32(0x8000), np.uint32(16)  # adding half rounds to the nearest
-        return lambda value, array: np.uint16(
-            np.uint32(np.float32(value).view(np.uint32) + half) >> shift
-        )
+        return to_bfloat16
     return lambda value, array: np.float32(value)
 
 

@@ -49,6 +49,10 @@ class Recipe(Model):
     def batch(self) -> int:
         return self.environments * self.horizon
 
+    @property
+    def optimiser(self) -> str:
+        return "Muon" if self.muon_rate else "Adam"
+
     def iterations(self, steps: int) -> int:
         """Budgets are rounded up to whole batches."""
         return math.ceil(steps / self.batch)

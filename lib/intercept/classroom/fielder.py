@@ -15,7 +15,7 @@ from intercept.fielder.senses import new_trial
 from intercept.inputs import Count, InputError
 from intercept.report import stats
 from intercept.report.output import Table
-from intercept.report.stick_tables import interval
+from intercept.report.stats import interval
 from intercept.report.style import PALETTE, new_figure, plot_runs
 from intercept.studies.fielder.runs import BLOCK, TRIALS, TrainedFielder, train_fielder
 from intercept.studies.fielder.tuning import Tuning

@@ -7,8 +7,8 @@ from intercept import paths
 from intercept.classroom.comparison import Comparison
 from intercept.features import Feature
 from intercept.inputs import InputError
-from intercept.report.further import features_table
 from intercept.report.stick_figures import learning_curves
+from intercept.report.stick_further import features_table
 from intercept.stick.features import Observation, robot_features
 from intercept.studies import files, training
 from intercept.studies.options import Options

@@ -37,6 +37,7 @@ def all_claims(studies: Sequence[Results], fielder: Frames, assumptions: Results
     A study that lacks some of the paper's cells or conditions gives no verdicts on its claims.
     """
     main, *others = studies
+    smoke = main.smoke or fielder.about["smoke"]
     stick = list(stick_claims(main)) if covers_the_paper(main) else []
     claims = [
         *stick,
@@ -44,9 +45,9 @@ def all_claims(studies: Sequence[Results], fielder: Frames, assumptions: Results
         *learning_claims(fielder, JUDGED),
         *physics_claims(),
     ]
-    also = {r.name: list(stick_claims(r)) for r in others if stick and not main.smoke}
-    if not main.smoke:
+    also = {r.name: list(stick_claims(r)) for r in others if stick and not smoke}
+    if not smoke:
         also["with_trace"] = list(learning_claims(fielder, WITH_TRACE))
     sources = [results.source for results in (*studies, assumptions)]
     source = " ".join([*sources, fielder_learning.source(fielder)])
-    return claims_table(claims, also, main.smoke, source)
+    return claims_table(claims, also, smoke, source)

@@ -12,9 +12,9 @@ from intercept.fielder.flight import fly
 from intercept.fielder.trial import CATCHING_RADIUS, POSITIONS
 from intercept.report import stats
 from intercept.report.fielder_physics import CUE_LABELS
+from intercept.report.film import captioned, side_by_side
 from intercept.report.output import Table
-from intercept.report.stick_scene import captioned, side_by_side
-from intercept.report.stick_tables import interval
+from intercept.report.stats import interval
 from intercept.report.style import BLUE, GREEN, GREY, ORANGE, VERMILION, Plot, new_figure, plot_runs
 from intercept.studies.fielder import paper
 from intercept.studies.fielder.runs import BLOCK

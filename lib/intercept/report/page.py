@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from intercept.inputs import abbreviate
 from intercept.report import scorecard, stats
+from intercept.report.film import gif
 from intercept.report.output import Table, latex_text, save_figure
-from intercept.report.style import gif
 from intercept.report.verdicts import RULE
 from intercept.studies.results import Results
 

@@ -60,3 +60,8 @@ def ratio(first: ArrayLike, second: ArrayLike) -> Estimate:
 def probability_of_improvement(first: ArrayLike, second: ArrayLike) -> float:
     """The chance that a random run of `first` scores above one of `second`; ties count half."""
     return float(stats.mannwhitneyu(first, second).statistic / (np.size(first) * np.size(second)))
+
+
+def interval(estimate: Estimate, digits: int = 1) -> str:
+    value, low, high = (f"{number:.{digits}f}" for number in estimate)
+    return "undefined" if np.isnan(estimate.value) else f"{value} [{low}, {high}]"

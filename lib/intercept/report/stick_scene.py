@@ -5,16 +5,16 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from PIL import Image, ImageDraw
 
 from intercept.agents.policy import Policy
+from intercept.report.film import captioned, side_by_side
 from intercept.report.style import Plot, new_figure
 from intercept.stick.bullet import camera
 from intercept.stick.task import CHOICES, JOINTS
 
 SCENE_SEED = 3
 FILM_SIZE = (330, 220)
-STEPS_A_FRAME, FRAMES_HELD = 2, 8
+STEPS_A_FRAME = 2
 Agent = Callable[[np.ndarray, np.random.Generator], np.ndarray]  # as `Policy.act`
 
 
@@ -45,24 +45,10 @@ def figure1() -> Plot:
             ((1 + x / w) * size[0] / 2, (1 - y / w) * size[1] / 2),
             xytext=(10, 42),
             textcoords="offset points",
-            arrowprops={"arrowstyle": "->", "shrinkB": 9},
+            arrowprops={"arrowstyle": "->", "shrinkB": 12, "color": "white", "linewidth": 1.5},
             bbox={"boxstyle": "round", "facecolor": "white"},
         )
     return figure
-
-
-def captioned(picture: np.ndarray, caption: str) -> np.ndarray:
-    image = Image.fromarray(picture)
-    draw = ImageDraw.Draw(image)
-    draw.rectangle([0, 0, image.width, 18], "white")
-    draw.text((4, 2), caption, "black", font_size=12)
-    return np.array(image)
-
-
-def side_by_side(films: list[list[np.ndarray]]) -> list[np.ndarray]:
-    """Each holds its last frame until the longest has ended."""
-    length = max(map(len, films)) + FRAMES_HELD
-    return [np.hstack([film[min(i, len(film) - 1)] for film in films]) for i in range(length)]
 
 
 def _film(agent: Agent, title: str, seed: int) -> list[np.ndarray]:

@@ -9,6 +9,7 @@ import pandas as pd
 from intercept.inputs import abbreviate
 from intercept.report import published, stats
 from intercept.report.output import Table
+from intercept.report.stats import interval
 from intercept.stick.task import OUTCOMES
 from intercept.studies.results import MATCHED_SHARE, THRESHOLD, WINDOW, Results, first_crossing
 
@@ -42,11 +43,6 @@ def spread(values: np.ndarray) -> str:
     return f"{values.mean():.1f}" + (f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else "")
 
 
-def interval(estimate: stats.Estimate, digits: int = 1) -> str:
-    value, low, high = (f"{number:.{digits}f}" for number in estimate)
-    return "undefined" if np.isnan(estimate.value) else f"{value} [{low}, {high}]"
-
-
 def millions(steps: float) -> str:
     return "not reached" if np.isnan(steps) else f"{steps / 1e6:.2f}M"
 
@@ -76,6 +72,11 @@ def _published(measure: str, cell: tuple[str, int]) -> str:
     )
 
 
+def _column(results: Results) -> str:
+    taken = results.name in ("measure", "observation", "published", "source")
+    return results.name + " (ours)" * taken
+
+
 def _beside_published(
     studies: Sequence[Results], measures: dict[str, tuple[str, Callable]]
 ) -> pd.DataFrame:
@@ -85,7 +86,7 @@ def _beside_published(
             "measure": title,
             "observation": cell_title(*cell),
             "published": _published(measure, cell),
-            **{results.name: ours(results, *cell) for results in studies},
+            **{_column(results): ours(results, *cell) for results in studies},
         }
         for title, (measure, ours) in measures.items()
         for cell in studies[0].cells

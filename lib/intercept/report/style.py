@@ -2,11 +2,9 @@
 
 import io
 import textwrap
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from IPython import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -58,19 +56,3 @@ def plot_runs(axes: Axes, x: ArrayLike, runs: ArrayLike, colour: str, label: str
     low, high = np.clip([centre - half, centre + half], 0, 100)
     axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     axes.plot(x, centre, color=colour, linewidth=1.8, label=label)
-
-
-def gif(frames: Sequence[np.ndarray], milliseconds: int) -> bytes:
-    """RGB frames as a looping GIF with one shared palette, which keeps it small."""
-    palette = Image.fromarray(np.concatenate(frames[:: max(1, len(frames) // 4)])).quantize(96)
-    first, *rest = (
-        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
-        for frame in frames
-    )
-    buffer = io.BytesIO()
-    first.save(buffer, "gif", save_all=True, append_images=rest, duration=milliseconds, loop=0)
-    return buffer.getvalue()
-
-
-def animation(frames: Sequence[np.ndarray], milliseconds: int) -> display.Image:
-    return display.Image(gif(frames, milliseconds), format="gif")

@@ -1,10 +1,8 @@
 """The work that workers do. Jobs read and write no files, so they can run on any machine."""
 
-import platform
 import time
 from collections.abc import Sequence
 from contextlib import closing
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from intercept.inputs import InputError
 from intercept.stick import task
 from intercept.stick.env import SIMULATOR_CLASSES
 from intercept.stick.observer import Observer
+from intercept.studies.provenance import provenance
 from intercept.studies.spec import Counts, RunSpec, Trial
 from intercept.studies.store import CURVE_COLUMNS, Checkpoint
 
@@ -24,14 +23,6 @@ CURVE_ROWS = 400
 EVALUATION_SEED = 2**32  # above every training seed
 EVALUATION_BATCH = 128
 SURVEY_SEED, SURVEY_SLOTS, SURVEY_STEPS = 2**32 + 1, 256, 64
-
-
-def provenance(*libraries: str) -> dict[str, Any]:
-    names = "intercept", "numpy", "numba", "pybullet", *libraries
-    return {
-        "versions": {"python": platform.python_version(), **{n: version(n) for n in names}},
-        "system": f"{platform.system()} {platform.machine()}",
-    }
 
 
 def _observer(spec: RunSpec, own: Sequence[Feature], *simulator: Any) -> Observer:

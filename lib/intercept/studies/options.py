@@ -40,7 +40,7 @@ class Options(Workers):
     engine: Engine = "native"
     out: UserPath | None = None
     yes: bool = False
-    quick: bool = False  # shortens the live checks; no stored result depends on it
+    quick: bool = False  # shortens the live checks
     steps: Steps | None = None
     seeds: Seeds | None = None
     observations: Choices[ObservationName] | None = None

@@ -104,11 +104,12 @@ class Plan:
         )
 
     def results(self, evaluated: bool = True) -> Results:
-        entries = []
-        for place in self.places():
+        entries, places = [], self.places()
+        for place in places:
             store.check_folder(place.folder, place.spec)
             if not training.is_finished(place.folder):
                 raise InputError(_run_first("02_train_grid", place, "is not trained"))
+        for place in places:
             run, trials = Run(place.folder), place.trials if evaluated else []
             run.content(store.POLICY)  # counts mean nothing if their policy is not the one here
             if not run.evaluations().keys() >= set(trials):
@@ -134,7 +135,7 @@ def shipped_results(name: str) -> Results:
     nowhere = Options(out=paths.SHIPPED_RUNS)  # it has no runs/ folder, so none supersedes them
     plan = Plan.of(nowhere, shipped_study(name))
     if not all(place.read_only for place in plan.places()):
-        raise InputError(f"the shipped runs of {name} are incomplete: intercept study {name} makes them")
+        raise InputError(f"shipped runs of {name} are missing: `intercept study {name}` makes them")
     return plan.results()
 
 

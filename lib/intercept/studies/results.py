@@ -128,7 +128,7 @@ class Results:
         text = (
             f"{self.name}: {abbreviate(self.budget)} steps a run, "
             f"{describe_seeds([spec.seed for spec in specs])}, {specs[0].engine} PPO with "
-            f"{'Muon' if specs[0].recipe.muon_rate else 'Adam'}, "
+            f"{specs[0].recipe.optimiser}, "
             f"trained in {simulators(spec.simulator for spec in specs)}"
         )
         if len(self.counts):

@@ -1,5 +1,6 @@
 """A study is a grid of runs and their evaluations, read from YAML. Profiles are shipped studies."""
 
+import re
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -44,10 +45,8 @@ def _seeds(value: Any) -> Any:
 
 
 def _folder_name(name: str) -> str:
-    if not (
-        name[:1].isalnum() and all(c.isalnum() or c in " ._-" for c in name) and len(name) < 80
-    ):
-        raise ValueError(f"{name!r} names a folder: use letters, digits, spaces, '.', '_' and '-'")
+    if not re.fullmatch(r"\w[\w .()-]{0,78}", name):
+        raise ValueError(f"{name!r} names a folder: use letters, digits, spaces and . _ - ( )")
     return name
 
 
@@ -130,7 +129,8 @@ def read_study(file: Path) -> Study:
         values = yaml.load(content)
         if not isinstance(values, dict):
             raise InputError("expected lines such as `steps: 5M`")
-        return Study(**{"name": file.stem, **{str(key): value for key, value in values.items()}})
+        name = re.sub(r"^\W|[^\w .()-]", "_", file.stem[:79])
+        return Study(**{"name": name, **{str(key): value for key, value in values.items()}})
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
     except (ValueError, YAMLError, RecursionError) as error:

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from intercept.features import Feature
 from intercept.progress import announce, progress_bar
 from intercept.studies import jobs, store
+from intercept.studies.provenance import provenance
 from intercept.studies.spec import RunSpec, Trial
 from intercept.studies.store import Checkpoint, Run
 from intercept.studies.workers import Chain, Workers
@@ -99,7 +100,7 @@ def _evaluate(folder: Path, trials: Sequence[Trial], own: Sequence[Feature], bar
         for trial in trials:
             if trial not in run.evaluations():
                 counts = yield partial(jobs.evaluate, policy, run.spec, own, trial)
-                run.add_evaluation(trial, counts, jobs.provenance())
+                run.add_evaluation(trial, counts, provenance())
             bar.update()
     finally:
         lock.release()

@@ -10,7 +10,7 @@ from intercept.fielder.cues import OPTIONAL, SETS
 from intercept.studies.fielder.runs import TRIALS, Reading, held_out_starts, train_fielder
 from intercept.studies.fielder.tuning import WITH_TRACE, Tuning
 from intercept.studies.frames import Frames
-from intercept.studies.jobs import provenance
+from intercept.studies.provenance import provenance
 from intercept.studies.workers import Workers
 
 FILE = "fielder/cues.json"

@@ -22,7 +22,7 @@ from intercept.studies.fielder.runs import (
 )
 from intercept.studies.fielder.tuning import Cell, Tuning, cells, readings
 from intercept.studies.frames import Frames
-from intercept.studies.jobs import provenance
+from intercept.studies.provenance import provenance
 from intercept.studies.workers import Workers
 
 FILE = "fielder/paper.json"

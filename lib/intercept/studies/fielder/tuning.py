@@ -17,7 +17,7 @@ from intercept.fielder.cues import SETS
 from intercept.fielder.senses import DERIVATIVE_FORMS, Senses
 from intercept.studies.fielder.runs import TRIALS, Reading, train_fielder
 from intercept.studies.frames import Frames
-from intercept.studies.jobs import provenance
+from intercept.studies.provenance import provenance
 from intercept.studies.workers import Workers
 
 FILE = "fielder/tuning.json"
