@@ -2,6 +2,7 @@
 
 import os
 import random
+import secrets
 import signal
 import socket
 import subprocess
@@ -131,8 +132,9 @@ assert str(far.scores) == str(intercept.compare_fielder(cue, trials=500).scores)
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, monkeypatch):
     """Started as docs/clusters.md says for one machine, so that it stays on loopback."""
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
     home = tmp_path / "ray-home"
     home.mkdir()
     (home / "ray_bootstrap_config.yaml").write_text("{}")
@@ -154,9 +156,11 @@ def test_a_cluster_gives_the_local_results_even_when_a_node_dies(cluster, tmp_pa
     nodes, address = cluster
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     (tmp_path / "home").mkdir()
-    assert start(tmp_path, "local", "4M").wait() == 0
-    driver, folder = start(tmp_path, "remote", "4M", "--ray", address), tmp_path / "remote"
-    wait_for(lambda: len(list(folder.glob(f"grid/*/*/{store.CHECKPOINT}"))) == 2)
+    assert start(tmp_path, "local", "3M").wait() == 0
+    driver, folder = start(tmp_path, "remote", "3M", "--ray", address), tmp_path / "remote"
+    checkpoints = f"grid/*/*/{store.CHECKPOINT}"
+    wait_for(lambda: driver.poll() is not None or len(list(folder.glob(checkpoints))) == 2)
+    assert driver.poll() is None
     for process in [driver, *nodes.children(recursive=True)]:
         assert all(c.laddr.ip.endswith(("127.0.0.1", "::1")) for c in process.net_connections())
     print(file=nodes.stdin, flush=True)

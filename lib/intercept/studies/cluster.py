@@ -43,7 +43,7 @@ class RayPool:
             raise InputError("ray: this process is connected already; call ray.shutdown() first")
         try:
             self._ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, RuntimeError) as error:
+        except (ConnectionError, RuntimeError, self._ray.exceptions.RayError) as error:
             raise InputError(f"ray: cannot join a cluster at {address}: {error}") from None
         self.size = size or max(1, int(self._ray.cluster_resources().get("CPU", 0)))
         self._call = self._ray.remote(num_cpus=1, max_retries=RETRIES)(lambda job: job())
