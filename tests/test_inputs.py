@@ -43,6 +43,12 @@ def test_spellings_mean_the_same(tmp_path, old, new):
     assert study_from(tmp_path, CLEAN.replace(old, new)) == study_from(tmp_path, CLEAN)
 
 
+@pytest.mark.parametrize("stem", ["\u00e9tude (1)", "e\u0301tude (1)"])
+def test_a_study_is_named_after_its_file_however_accents_are_stored(tmp_path, stem):
+    (tmp_path / f"{stem}.yml").write_text(CLEAN)
+    assert read_study(tmp_path / f"{stem}.yml").name == "\u00e9tude (1)"
+
+
 def test_utf16_as_notepad_saves_it(tmp_path):
     assert study_from(tmp_path, CLEAN, "utf-16") == study_from(tmp_path, CLEAN)
 

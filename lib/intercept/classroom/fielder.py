@@ -12,7 +12,7 @@ from pydantic import Field
 from intercept.classroom.comparison import Comparison
 from intercept.fielder.cues import ALWAYS_OBSERVED, Cues, inputs_for
 from intercept.fielder.senses import new_trial
-from intercept.inputs import Count, InputError
+from intercept.inputs import Count, InputError, Real
 from intercept.report import stats
 from intercept.report.output import Table
 from intercept.report.stats import interval
@@ -23,24 +23,41 @@ from intercept.studies.results import describe_seeds
 from intercept.studies.study import Seeds
 from intercept.studies.workers import Workers
 
+# Tight enough that a cue with a pole, such as d2_tan, keeps its detail: see extras/fielder_cues.
+PERCENTILE = 20.0
+
 
 class _Options(Workers):
     seeds: Seeds
     trials: Annotated[Count, Field(le=1_000_000, multiple_of=BLOCK)]
     trace: bool
+    percentile: Annotated[Real, Field(ge=0, lt=50)]
 
 
 def class_fielder(
-    cues: Cues, seed: int = 0, trials: int = TRIALS, trace: bool = True
+    cues: Cues,
+    seed: int = 0,
+    trials: int = TRIALS,
+    trace: bool = True,
+    percentile: float = PERCENTILE,
 ) -> TrainedFielder:
     """A fielder trained with the settings that suit sets A, B and C best on average."""
     tuning = Tuning.shipped()
     reading = tuning.judged_reading(trace)
-    return train_fielder(cues, reading, tuning.common_settings(reading), seed, trials)
+    settings, senses = (
+        tuning.common_settings(reading),
+        reading.senses.replace(percentile=percentile),
+    )
+    return train_fielder(cues, reading.replace(senses=senses), settings, seed, trials)
 
 
 def compare_fielder(
-    *cue_sets: Cues, seeds: Any = 3, trials: Any = TRIALS, trace: bool = True, **where: Any
+    *cue_sets: Cues,
+    seeds: Any = 3,
+    trials: Any = TRIALS,
+    trace: bool = True,
+    percentile: float = PERCENTILE,
+    **where: Any,
 ) -> Comparison:
     """Trains each set, and compares each with the first.
 
@@ -48,7 +65,7 @@ def compare_fielder(
     there. `trace=False` takes the reading closest to the paper's text. Runs take a fraction of a
     second, so they stay in this process unless `workers` or `ray` is given.
     """
-    options = _Options(seeds=seeds, trials=trials, trace=trace, **where)
+    options = _Options(seeds=seeds, trials=trials, trace=trace, percentile=percentile, **where)
     reading = Tuning.shipped().judged_reading(options.trace)
     sets: dict[str, Any] = {}
     for inputs in map(inputs_for, cue_sets):
@@ -59,7 +76,9 @@ def compare_fielder(
     if not sets:
         raise InputError("give at least one set of cues")
     work: dict[tuple, Callable[[], TrainedFielder]] = {
-        (name, seed): partial(class_fielder, inputs, seed, options.trials, options.trace)
+        (name, seed): partial(
+            class_fielder, inputs, seed, options.trials, options.trace, options.percentile
+        )
         for name, inputs in sets.items()
         for seed in options.seeds
     }
@@ -67,7 +86,8 @@ def compare_fielder(
 
     source = (
         f"Adaptive heuristic critic in the compiled fielder simulator, {options.trials:,} trials "
-        f"a run, {describe_seeds(options.seeds)}; {reading}."
+        f"a run, {describe_seeds(options.seeds)}; {reading}. "
+        f"Cues with no clip of the paper's are clipped {options.percentile:g}% in from each end."
     )
     figure, axes = new_figure(source)
     rows: list[tuple] = []

@@ -19,7 +19,6 @@ from intercept.report.style import (
     GREEN,
     GREY,
     ORANGE,
-    PALETTE,
     PUBLISHED_MARK,
     PURPLE,
     SKY,
@@ -37,7 +36,7 @@ TYPE_COLOURS = {"joints": ORANGE, "links": BLUE, "both": GREEN}
 
 
 def colours_for(observations: Sequence[str]) -> dict[str, str]:
-    spare = [colour for colour in PALETTE if colour not in TYPE_COLOURS.values()]
+    spare = PURPLE, SKY, GREY, VERMILION
     others = [name for name in dict.fromkeys(observations) if name not in TYPE_COLOURS]
     return TYPE_COLOURS | {name: spare[index % len(spare)] for index, name in enumerate(others)}
 

@@ -12,7 +12,7 @@ from intercept.report.style import Plot, new_figure
 from intercept.stick.bullet import camera
 from intercept.stick.task import CHOICES, JOINTS
 
-SCENE_SEED = 3
+SCENE_SEED = 345  # a throw that the camera sees from the side
 FILM_SIZE = (330, 220)
 STEPS_A_FRAME = 2
 Agent = Callable[[np.ndarray, np.random.Generator], np.ndarray]  # as `Policy.act`
@@ -43,7 +43,7 @@ def figure1() -> Plot:
         axes.annotate(
             label,
             ((1 + x / w) * size[0] / 2, (1 - y / w) * size[1] / 2),
-            xytext=(10, 42),
+            xytext=(-50, 42),
             textcoords="offset points",
             arrowprops={"arrowstyle": "->", "shrinkB": 12, "color": "white", "linewidth": 1.5},
             bbox={"boxstyle": "round", "facecolor": "white"},

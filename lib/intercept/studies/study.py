@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Self
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 from ruamel.yaml import YAML, YAMLError
@@ -45,6 +46,7 @@ def _seeds(value: Any) -> Any:
 
 
 def _folder_name(name: str) -> str:
+    name = normalize("NFC", name)  # macOS stores an accent apart from its letter
     if not re.fullmatch(r"\w[\w .()-]{0,78}", name):
         raise ValueError(f"{name!r} names a folder: use letters, digits, spaces and . _ - ( )")
     return name
@@ -129,7 +131,7 @@ def read_study(file: Path) -> Study:
         values = yaml.load(content)
         if not isinstance(values, dict):
             raise InputError("expected lines such as `steps: 5M`")
-        name = re.sub(r"^\W|[^\w .()-]", "_", file.stem[:79])
+        name = re.sub(r"^\W|[^\w .()-]", "_", normalize("NFC", file.stem)[:79])
         return Study(**{"name": name, **{str(key): value for key, value in values.items()}})
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
