@@ -33,7 +33,7 @@ def stepping(count: int | None) -> Work:
     def step() -> float:
         ended = env.step(next(actions))[2]
         if count:
-            return count - np.count_nonzero(ended)
+            return count - int(np.count_nonzero(ended))
         if ended:
             env.reset()
         return 1

@@ -89,7 +89,7 @@ def report_workers(rounds: int) -> str:
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as folder:
             study = Path(folder, "grid.yml")
-            study.write_text("{steps: 10M, observations: links, frames: 2, seeds: 2}")
+            study.write_text("{steps: 15M, observations: links, frames: 2, seeds: 2}")
             command = "intercept", "study", study, "--workers"
             one, two = (_seconds(*command, n, "--out", Path(folder, n)) for n in "12")
         ratios.append(one / two)

@@ -1,7 +1,7 @@
 """What every notebook needs: its parameters checked before any work, and computed prose."""
 
-import ast
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from IPython.display import display
@@ -11,22 +11,19 @@ from intercept.inputs import Model, unknown
 Parameters = TypeVar("Parameters", bound=Model)
 
 
+def _assigned(cells: Iterable[str]) -> list[str]:
+    return re.findall(r"^(\w+) = ", "\n".join(cells), re.MULTILINE)
+
+
 def read_parameters(model: type[Parameters], namespace: Mapping[str, Any]) -> Parameters:
-    """The notebook's variables named by `model`'s fields, validated. Pass `globals()`."""
-    accepted = [name for name in model.model_fields if name in namespace]
+    """Those of `model`'s fields that the notebook declares, validated. Pass `globals()`."""
     # papermill only warns of an unknown parameter, and injects it in a cell with this heading.
-    for cell in namespace.get("In", ()):
-        if cell.startswith("# Parameters\n"):
-            injected = [
-                target.id
-                for statement in ast.parse(cell).body
-                if isinstance(statement, ast.Assign)
-                for target in statement.targets
-                if isinstance(target, ast.Name)
-            ]
-            for name in injected:
-                if name not in model.model_fields:
-                    raise unknown("parameter", name, accepted)
+    injected = [cell for cell in namespace["In"] if cell.startswith("# Parameters\n")]
+    declared = _assigned(cell for cell in namespace["In"] if cell not in injected)
+    accepted = [name for name in model.model_fields if name in declared]
+    for name in _assigned(injected):
+        if name not in accepted:
+            raise unknown("parameter", name, accepted)
     return model(**{name: namespace[name] for name in accepted})
 
 

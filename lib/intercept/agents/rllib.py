@@ -97,7 +97,8 @@ class RLlibPPO:
         self.recipe, self.scaling, self.iterations = recipe, scaling, iterations
         # RLlib adds a runner's index to its seed, so neighbouring seeds would overlap.
         stream = int(np.random.SeedSequence([seed, start]).generate_state(1)[0]) // 2
-        logging.getLogger("ray.rllib").setLevel(logging.ERROR)
+        for name in "ray", "ray.rllib":
+            logging.getLogger(name).setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"):  # of deprecations within RLlib itself
             config = _config(world, recipe, scaling, stream)
             config.validate()

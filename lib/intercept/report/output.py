@@ -72,7 +72,11 @@ class Table:
     def latex(self) -> str:
         """Needs booktabs and longtable. Columns share the line by the length of their text."""
         lengths = [
-            max(min(cells.str.len().max(), 45), *map(len, f"{name} {' '.join(cells)}".split())) + 2
+            max(
+                min(max(map(len, cells), default=0), 45),
+                *map(len, f"{name} {' '.join(cells)}".split()),
+            )
+            + 2
             for name, cells in self.text.items()
         ]
         columns = "".join(

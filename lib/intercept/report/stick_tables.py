@@ -181,23 +181,28 @@ def intervals(studies: Sequence[Results]) -> Table:
 
 
 def improvement(studies: Sequence[Results]) -> Table:
+    """Each observation type against the first: in the paper's grid, Joints."""
+    first = studies[0].cells[0][0]
     rows = [
-        {
-            "profile": results.name,
-            "measure": name,
-            "frames": frames,
-            "Links - Joints": interval(stats.difference(links, joints)),
-            "P(Links above Joints)": stats.probability_of_improvement(links, joints),
-        }
+        (
+            results.name,
+            measure,
+            cell_title(name, frames),
+            interval(stats.difference(values(name, frames), values(first, frames))),
+            stats.probability_of_improvement(values(name, frames), values(first, frames)),
+        )
         for results in studies
-        for name, values in per_seed(results).items()
-        for frames in (1, 2)
-        if len(links := values("links", frames)) and len(joints := values("joints", frames))
+        for measure, values in per_seed(results).items()
+        for name, frames in results.cells
+        if name != first
     ]
-    title = "Links against Joints: the difference with its 95% Welch interval, and run against run"
-    return Table(
-        "stick_improvement", title, pd.DataFrame(rows), " ".join(r.source for r in studies)
+    columns = ["profile", "measure", "observation", "lead", "probability of improvement"]
+    title = (
+        f"The lead over {observation_title(first)} with as many frames, with its 95% Welch "
+        "interval, and the chance that a run beats one of those"
     )
+    source = " ".join(results.source for results in studies)
+    return Table("stick_improvement", title, pd.DataFrame(rows, columns=columns), source)
 
 
 def trace(studies: Sequence[Results]) -> Table:
