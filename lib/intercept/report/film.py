@@ -26,7 +26,9 @@ def side_by_side(films: list[list[np.ndarray]]) -> list[np.ndarray]:
 
 def gif(frames: Sequence[np.ndarray], milliseconds: int) -> bytes:
     """RGB frames as a looping GIF with one shared palette, which keeps it small."""
-    palette = Image.fromarray(np.concatenate(frames[:: max(1, len(frames) // 4)])).quantize(96)
+    palette = Image.fromarray(np.concatenate(frames[:: max(1, len(frames) // 4)])).quantize(
+        128, Image.Quantize.FASTOCTREE
+    )
     first, *rest = (
         Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
         for frame in frames
