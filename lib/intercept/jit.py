@@ -20,13 +20,14 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
 }
-_USER = getattr(os, "getuid", str)()  # Windows has none, but gives each user a temporary folder
+# One lock for each user and installation. Windows has no uid, but a temporary folder for each user.
+_OWNER = hashlib.sha256(f"{getattr(os, 'getuid', str)()} {__file__}".encode()).hexdigest()[:12]
 
 
 class _OneCompilerAtATime(event.Listener):
     """Processes that write numba's cache together can mix up its entries, so they take turns."""
 
-    lock = FileLock(Path(tempfile.gettempdir()) / f"intercept-numba-{_USER}.lock")
+    lock = FileLock(Path(tempfile.gettempdir()) / f"intercept-numba-{_OWNER}.lock")
 
     def on_start(self, _: Any) -> None:
         self.lock.acquire(poll_interval=0.005)

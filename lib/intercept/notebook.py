@@ -16,7 +16,7 @@ def _assigned(cells: Iterable[str]) -> list[str]:
 
 
 def read_parameters(model: type[Parameters], namespace: Mapping[str, Any]) -> Parameters:
-    """Those of `model`'s fields that the notebook declares, validated. Pass `globals()`."""
+    """The notebook's variables named by `model`'s fields, validated. Pass `globals()`."""
     # papermill only warns of an unknown parameter, and injects it in a cell with this heading.
     injected = [cell for cell in namespace["In"] if cell.startswith("# Parameters\n")]
     declared = _assigned(cell for cell in namespace["In"] if cell not in injected)
@@ -24,7 +24,7 @@ def read_parameters(model: type[Parameters], namespace: Mapping[str, Any]) -> Pa
     for name in _assigned(injected):
         if name not in accepted:
             raise unknown("parameter", name, accepted)
-    return model(**{name: namespace[name] for name in accepted})
+    return model(**{name: namespace[name] for name in model.model_fields if name in namespace})
 
 
 class _Prose(str):
