@@ -13,6 +13,7 @@ from intercept.agents.network import Network
 from intercept.agents.objective import SAMPLE, estimate_advantages
 from intercept.agents.optimiser import Optimiser
 from intercept.agents.policy import Policy
+from intercept.agents.ppo import FLOAT32_BLOCK
 from intercept.agents.precision import narrow, raw, working_type
 from intercept.stick.task import REWARDS
 from intercept.studies import checks, jobs
@@ -48,8 +49,9 @@ def run_layers(layers, inputs):
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("auto", 0.12)])
 def test_loss_and_gradient_equal_autograds(tiny, shared, precision, tolerance):
     learner, batch, loss, gradient = off_policy(
-        tiny, shared_trunk=shared, precision=precision, value_weight=0.7
+        tiny, shared_trunk=shared, precision=precision, value_weight=0.7, horizon=40
     )
+    assert len(batch["inputs"]) > FLOAT32_BLOCK
     parts = learner.network.unshared(learner.network.parameters)
     layers = [[torch.tensor(array, requires_grad=True) for array in layer] for layer in parts]
     critic = layers[:2] + layers[3:] if shared else layers[3:]

@@ -21,6 +21,8 @@ from intercept.jit import kernel
 from intercept.stick.observer import Observer
 from intercept.stick.task import CHOICES, JOINTS, OUTCOMES
 
+FLOAT32_BLOCK = 512  # samples at a time, so that a layer's outputs stay in the cache
+
 
 @kernel
 def _normalise(observations: Any, centre: Any, gain: Any, inputs: Any) -> None:
@@ -102,6 +104,19 @@ class PPO:
 
     def backpropagate(self, minibatch: np.ndarray) -> tuple[float, float]:
         """Leaves the gradient in the network. Returns the mean loss and KL divergence."""
+        # In bfloat16, more and smaller products cost more than the cache saves.
+        if self.network.dtype == torch.bfloat16 or len(minibatch) <= FLOAT32_BLOCK:
+            return self._backpropagate_block(minibatch)
+        gradient, means = torch.zeros_like(self.network.gradient), np.zeros(2)
+        for start in range(0, len(minibatch), FLOAT32_BLOCK):
+            block = minibatch[start : start + FLOAT32_BLOCK]
+            share = len(block) / len(minibatch)
+            means += np.multiply(share, self._backpropagate_block(block))
+            gradient.add_(self.network.gradient, alpha=share)
+        self.network.gradient.copy_(gradient)
+        return means[0], means[1]
+
+    def _backpropagate_block(self, minibatch: np.ndarray) -> tuple[float, float]:
         heads, odds = self.heads(len(minibatch))
         inputs = self.inputs.flatten(0, 1).index_select(0, torch.from_numpy(minibatch))
         heads.forward(inputs)
