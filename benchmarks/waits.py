@@ -1,24 +1,22 @@
 """What users wait for, through the interfaces that they call."""
 
 import os
-import resource
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
 import pandas as pd
+import psutil
 
 from benchmarks.peers import stepping
 from benchmarks.timing import rate, spread, training
 from intercept import paths
-from intercept.studies import checks
-from intercept.studies.spec import RunSpec
 from intercept.studies.study import shipped_study
-from intercept.studies.workers import Workers
 
 FIRST_STEP = (
     "import gymnasium as gym, intercept; env = gym.make_vec('intercept/Stick-v0', 64); "
@@ -83,32 +81,44 @@ def report(rounds: int) -> str:
     return pd.DataFrame(rows, columns=["what", "measured"]).to_markdown(index=False)
 
 
+def _study(folder: str, keys: str) -> Path:
+    file = Path(folder, "grid.yml")
+    file.write_text(f"{{observations: links, frames: 2, {keys}}}")
+    return file
+
+
 def report_workers(rounds: int) -> str:
     """Through the command line, start-up and evaluation included."""
     ratios = []
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as folder:
-            study = Path(folder, "grid.yml")
-            study.write_text("{steps: 15M, observations: links, frames: 2, seeds: 2}")
+            study = _study(folder, "steps: 15M, seeds: 2")
             command = "intercept", "study", study, "--workers"
             one, two = (_seconds(*command, n, "--out", Path(folder, n)) for n in "12")
         ratios.append(one / two)
     return f"Two `fast` runs on two workers against one: {spread(ratios, '.2f')}"
 
 
-def _peak_megabytes(spec: RunSpec) -> float:
-    checks.train_whole(spec)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+def _peak_megabytes(*command: object) -> float:
+    """Of the command and its workers together, sampled five times a second."""
+    peak = 0
+    with psutil.Popen(list(map(str, command)), stderr=subprocess.DEVNULL) as driver:
+        while driver.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = driver, *driver.children(recursive=True)
+                peak = max(peak, sum(process.memory_info().rss for process in family))
+            time.sleep(0.2)
+    if driver.returncode:
+        raise subprocess.CalledProcessError(driver.returncode, driver.args)
+    return peak / 1e6
 
 
 def report_memory(rounds: int) -> str:
     """A narrow network, so that 100M steps take a minute. What could grow does not depend on it."""
-    recipe = shipped_study("fast").recipe.replace(hidden=(16,), epochs=1, muon_rate=0)
-    peaks = []
+    recipe, peaks = "{hidden: [16], epochs: 1, muon_rate: 0}", []
     for steps in "1M", "100M":
-        spec = RunSpec(observation="links", frames=2, seed=0, steps=steps, recipe=recipe)
-        peak = Workers().map("Training", {steps: partial(_peak_megabytes, spec)})[steps]
-        peaks.append(f"{peak:.0f} MB after {steps} steps")
-    return f"A worker's peak memory: {', '.join(peaks)}"
+        with tempfile.TemporaryDirectory() as folder:
+            study = _study(folder, f"steps: {steps}, seeds: 1, recipe: {recipe}")
+            peak = _peak_megabytes("intercept", "study", study, "--out", folder)
+        peaks.append(f"{peak:.0f} MB over {steps} steps")
+    return f"Peak memory of a driver and its worker: {', '.join(peaks)}"
