@@ -62,7 +62,7 @@ def test_bad_actions_raise(name, action):
         (TASKS[0], {"frames": 3}, "frames"),
         (TASKS[0], {"condition": "windy"}, "speed-1-5"),
         (TASKS[0], {"stick_lenght": 1}, "stick_length"),
-        (TASKS[0], {"simulator": "compiled", "motor_torque": 300}, "pybullet"),
+        (TASKS[0], {"motor_torque": 0}, "motor_torque"),
         (TASKS[1], {"cues": "smell"}, "Allowed: A, B, C, phi"),
     ],
 )

@@ -5,12 +5,14 @@ import pytest
 from scipy import stats
 from scipy.spatial.transform import Rotation
 
-from intercept.stick import task
+from intercept import paths
+from intercept.stick import motors, task
 from intercept.stick.bullet import BulletSimulator
 from intercept.stick.compiled import CompiledSimulator
 from intercept.stick.scene import pybullet
 from intercept.stick.task import CONDITIONS, Task
 from intercept.studies import checks
+from intercept.studies.store import Run
 
 OTHER = Task(stick_length=1.1, stick_radius=0.04, duck_scale=3, acceleration=50, free_joints=6)
 
@@ -85,6 +87,31 @@ def test_episodes_end_alike_in_both_simulators(trained, policy):
     result = checks.agreement(agent, trained.spec, "mixed", 60_000)
     assert result["episodes"] >= 1000
     assert result["same outcome (%)"] >= 99.8
+
+
+@pytest.mark.parametrize("rules", [Task(motor_torque=300), OTHER.replace(motor_torque=60)])
+def test_weak_motors_step_as_pybullets_do_even_past_the_joint_limits(rules):
+    ours, theirs = CompiledSimulator(rules, 60), BulletSimulator(rules, 60)
+    rng, actions, lag, overshoot = np.random.default_rng(0), 0, 0, 0
+    for step in range(40):
+        actions = actions if step % 20 else random_actions(rng, 60)
+        ours.episodes[:], ours.measured[:] = theirs.episodes, theirs.measured
+        ours.step(actions)
+        theirs.step(actions)
+        angles, velocities, links, *_ = theirs.state
+        np.testing.assert_allclose(ours.state.joint_velocities, velocities, atol=0.01)
+        np.testing.assert_allclose(ours.state.links, links, atol=1e-4)
+        lag = max(lag, np.abs(angles - theirs.episodes["angles"]).max())
+        overshoot = max(overshoot, (np.abs(angles) - theirs.scene["joint_limit"]).max())
+    assert lag > 0.3
+    assert overshoot > motors.LIMIT_DEPTH
+
+
+def test_a_policy_trained_with_weak_motors_does_as_well_in_pybullet():
+    run = Run(paths.SHIPPED_RUNS / "assumptions" / "motors-300" / "links-2f" / "seed-0")
+    result = checks.agreement(run.policy(), run.spec, "baseline", 40_000)
+    assert result["same outcome (%)"] >= 98
+    assert result["success, compiled (%)"] == pytest.approx(result["success, PyBullet (%)"], abs=1)
 
 
 @pytest.mark.slow

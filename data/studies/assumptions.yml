@@ -13,6 +13,7 @@ variants:
   acceleration-1: {acceleration: 1} # as the paper prints it
   acceleration-50: {acceleration: 50}
   acceleration-200: {acceleration: 200}
+  motors-300: {motor_torque: 300} # the limit in the robot's URDF
 # Policies trained with strong motors are also tested in PyBullet with these (N m).
 motor_torques: [5000, 300]
 evaluation_steps: 50k

@@ -33,6 +33,11 @@ ARMS = np.dtype(
         ("angles", "f8", (JOINTS, LANES)),
         ("axes", "f8", (3 * ARM_HULLS, 3, LANES)),
         ("centres", "f8", (1 + LINKS, 3, LANES)),
+        # For the motors, one arm at a time.
+        ("paths", "f8", (JOINTS, 3)),  # how each joint moves one link
+        ("mass_matrix", "f8", (JOINTS, JOINTS)),
+        ("bias", "f8", (JOINTS,)),
+        ("new_speeds", "f8", (JOINTS,)),
     ]
 )
 

@@ -20,9 +20,6 @@ from intercept.stick.task import JOINTS, LINKS, TIME_STEP, Task
 
 _JOINTS, _LINKS, _STICK_LINKS = range(JOINTS), range(LINKS), range(JOINTS, LINKS)
 _GROUND_DEPTH = 100.0  # the ground is the top of a box, which the duck's hulls can be held against
-MEASURED = np.dtype(
-    [("angles", "f8", (JOINTS,)), ("velocities", "f8", (JOINTS,)), ("orientation", "f8", (4,))]
-)
 
 
 @kernel
@@ -61,8 +58,7 @@ def camera(size: tuple[int, int]) -> tuple[Any, Any]:
 
 class BulletSimulator(Simulator):
     def __init__(self, task: Task, slots: int, condition: str = "baseline", seed: int = 0) -> None:
-        self.measured = np.zeros(slots, MEASURED)
-        super().__init__(task, slots, condition, seed)
+        super().__init__(task, slots, condition, seed, measures=True)
         self.client, self.robot, self.duck = build_world(task)
         self._disconnect = weakref.finalize(self, pybullet.disconnect, self.client)
         self._torques = [task.motor_torque] * JOINTS
@@ -71,18 +67,6 @@ class BulletSimulator(Simulator):
             pybullet.GEOM_BOX, halfExtents=[_GROUND_DEPTH] * 3, physicsClientId=self.client
         )
         self._field: tuple[int, ...] = ()
-
-    def _joints(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.measured["angles"], self.measured["velocities"]
-
-    def memory(self) -> dict[str, np.ndarray]:
-        return {**super().memory(), "measured": self.measured.view(np.uint8)}
-
-    def restart(self, slots: np.ndarray) -> None:
-        super().restart(slots)
-        self.measured["angles"][slots] = self.episodes["angles"][slots]
-        self.measured["velocities"][slots] = 0
-        self.measured["orientation"][slots] = self.episodes["thrown_as"][slots]
 
     def step(self, actions: np.ndarray) -> None:
         _command(self.episodes, actions, self.scene, self.hulls, self.scratch)

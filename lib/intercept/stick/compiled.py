@@ -1,11 +1,10 @@
-"""The compiled simulator: ideal motors, and exact contact behind spheres and capsules."""
+"""The compiled simulator: exact contact behind spheres and capsules."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from intercept.inputs import InputError
 from intercept.jit import inline, kernel
 from intercept.stick import task
 from intercept.stick.arm import (
@@ -20,9 +19,10 @@ from intercept.stick.arm import (
 )
 from intercept.stick.convex import Pose, hulls_touch, near_segment, place, segments_near
 from intercept.stick.episodes import kick_duck, observe_duck, observe_links
+from intercept.stick.motors import follow_commands
 from intercept.stick.scene import ARM_HULLS, STICK_HULL, WHOLE_DUCK
 from intercept.stick.simulator import Simulator
-from intercept.stick.task import JOINTS, TIME_STEP, Task
+from intercept.stick.task import JOINTS, STRONG_MOTORS, TIME_STEP, Task
 from intercept.stick.vectors import Vector, dot, row, scale, subtract, turn, vector
 
 BODIES_IN_STICKS_REACH = 6  # the base and links 1-5; links 6 and 7 carry the stick
@@ -104,7 +104,9 @@ def _event(scene: Any, hulls: Any, arms: Any, lane: int, episode: Any) -> int:
 
 
 @kernel
-def _step(episodes: Any, actions: Any, scenes: Any, hulls: Any, scratch: Any) -> None:
+def _step(
+    episodes: Any, measured: Any, actions: Any, scenes: Any, hulls: Any, scratch: Any
+) -> None:
     scene, arms = scenes[0], scratch[0]
     for first in range(0, len(episodes), LANES):
         for lane in range(propose_steps(scene, arms, episodes, actions, first)):
@@ -112,6 +114,8 @@ def _step(episodes: Any, actions: Any, scenes: Any, hulls: Any, scratch: Any) ->
             if episode.outcome != task.IN_FLIGHT:
                 continue
             settle_step(scene, hulls, arms, lane, episode)
+            if measured is not None:  # numba decides this as it compiles
+                follow_commands(scene, arms, lane, episode.angles, measured[first + lane])
             kick_duck(episode)
             episode.velocity[2] -= task.GRAVITY * TIME_STEP
             for axis in range(3):
@@ -124,9 +128,9 @@ def _step(episodes: Any, actions: Any, scenes: Any, hulls: Any, scratch: Any) ->
 
 class CompiledSimulator(Simulator):
     def __init__(self, task: Task, slots: int, condition: str = "baseline", seed: int = 0) -> None:
-        if task.simulator_for("compiled") != "compiled":
-            raise InputError("motor_torque: the compiled simulator has no motors; use pybullet")
-        super().__init__(task, slots, condition, seed)
+        lags = task.motor_torque < STRONG_MOTORS  # strong ones follow their commands exactly
+        super().__init__(task, slots, condition, seed, measures=lags)
 
     def step(self, actions: np.ndarray) -> None:
-        _step(self.episodes, actions, self.scene, self.hulls, self.scratch)
+        measured = self.measured if len(self.measured) else None
+        _step(self.episodes, measured, actions, self.scene, self.hulls, self.scratch)

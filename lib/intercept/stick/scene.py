@@ -14,13 +14,14 @@ import numpy as np
 import pybullet_data
 from scipy.spatial import ConvexHull
 
-from intercept.stick.task import GRAVITY, HULL_MARGIN, JOINTS, STICK_OFFSET, TIME_STEP, Task
+from intercept.stick.task import GRAVITY, HULL_MARGIN, JOINTS, LINKS, STICK_OFFSET, TIME_STEP, Task
 
 ASSETS = Path(pybullet_data.getDataPath())
 ARM_HULLS = JOINTS + 1  # the base and links 1-7
 DUCK_HULLS = 5
 WHOLE_DUCK = ARM_HULLS + DUCK_HULLS  # one hull around the five, to rule them out together
 STICK_HULL = WHOLE_DUCK + 1  # a segment, padded by the stick's radius
+SOLVER_SWEEPS = 200
 DIRECTION_STEPS = 4  # each way along each axis, in the table of where to start a hull search
 _MAX_VERTICES = 4096  # room for all hulls; a hull has fewer than six edge ends a vertex
 
@@ -40,6 +41,10 @@ SCENE = np.dtype(
         ("speed_change", "f8", (JOINTS,)),  # by one action in one step; zero for a locked joint
         ("max_joint_speed", "f8"),
         ("joint_limit", "f8", (JOINTS,)),
+        ("joint_damping", "f8", (JOINTS,)),
+        ("motor_torque", "f8"),
+        ("mass", "f8", (LINKS,)),
+        ("inertia", "f8", (LINKS, 3)),  # about the link's own axes
         # Each joint, in the frame at its parent's centre of mass. It turns about its own z axis.
         ("joint_origin", "f8", (JOINTS, 3)),
         ("joint_axes", "f8", (3 * JOINTS, 3)),
@@ -103,7 +108,9 @@ def build_world(task: Task) -> tuple[int, int, int]:
     client = pybullet.connect(pybullet.DIRECT)
     here = {"physicsClientId": client}
     pybullet.setGravity(0, 0, -GRAVITY, **here)
-    pybullet.setPhysicsEngineParameter(fixedTimeStep=TIME_STEP, numSolverIterations=200, **here)
+    pybullet.setPhysicsEngineParameter(
+        fixedTimeStep=TIME_STEP, numSolverIterations=SOLVER_SWEEPS, **here
+    )
     with tempfile.TemporaryDirectory() as folder:
         urdf = str(Path(folder) / "arm.urdf")
         _arm_with_stick(task).write(urdf, encoding="utf-8")
@@ -154,6 +161,7 @@ def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
     here = {"physicsClientId": client}
     joints = [pybullet.getJointInfo(arm, joint, **here) for joint in range(JOINTS)]
     centres = [pybullet.getDynamicsInfo(arm, link, **here)[3] for link in range(-1, JOINTS)]
+    links = [pybullet.getDynamicsInfo(arm, link, **here) for link in range(LINKS)]
     meshes = [np.array(pybullet.getMeshData(arm, link, **here)[1]) for link in range(-1, JOINTS)]
     whole_duck = np.array(pybullet.getMeshData(duck, -1, **here)[1])
     meshes += [*_duck_pieces(whole_duck), whole_duck]
@@ -163,6 +171,9 @@ def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
     scene["speed_change"][0, : task.free_joints] = task.acceleration * TIME_STEP
     scene["max_joint_speed"] = task.max_joint_speed
     scene["joint_limit"] = [joint[9] for joint in joints]
+    scene["joint_damping"] = [joint[6] for joint in joints]
+    scene["motor_torque"] = task.motor_torque
+    scene["mass"], scene["inertia"] = [link[0] for link in links], [link[2] for link in links]
     scene["joint_origin"] = [joint[14] for joint in joints]
     # PyBullet gives the parent-to-child rotation, whose rows are the child's axes.
     axes = [pybullet.getMatrixFromQuaternion(joint[15]) for joint in joints]

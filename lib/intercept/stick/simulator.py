@@ -9,7 +9,11 @@ from intercept.inputs import choose
 from intercept.stick.arm import ARMS
 from intercept.stick.episodes import EPISODE, sampling_noise, seed_slots, start_episodes
 from intercept.stick.scene import geometry
-from intercept.stick.task import CONDITIONS, MIXED, Task
+from intercept.stick.task import CONDITIONS, JOINTS, MIXED, Task
+
+MEASURED = np.dtype(
+    [("angles", "f8", (JOINTS,)), ("velocities", "f8", (JOINTS,)), ("orientation", "f8", (4,))]
+)
 
 
 class State(NamedTuple):
@@ -25,7 +29,8 @@ class State(NamedTuple):
 class Simulator(ABC):
     """Independent episodes in numbered slots. A finished one stays as it is until restarted."""
 
-    def __init__(self, task: Task, slots: int, condition: str = "baseline", seed: int = 0) -> None:
+    def __init__(self, task: Task, slots: int, condition: str, seed: int, measures: bool) -> None:
+        """With `measures`, the joints have a state of their own, apart from the commanded one."""
         condition = choose("condition", condition, (*CONDITIONS, MIXED))
         names = CONDITIONS if condition == MIXED else [condition]
         self.conditions = np.array([CONDITIONS[name] for name in names])
@@ -33,15 +38,13 @@ class Simulator(ABC):
         self.scratch = np.zeros(1, ARMS)
         self.episodes = np.zeros(slots, EPISODE)
         self.outcomes = self.episodes["outcome"]
+        self.measured = np.zeros(slots if measures else 0, MEASURED)
+        joints = self.measured if measures else self.episodes
         fields = (self.episodes[name] for name in ("links", "observed", "hit"))
-        self.state = State(*(array.view() for array in (*self._joints(), *fields)))
+        self.state = State(joints["angles"], joints["velocities"], *fields)
         for array in self.state:
             array.flags.writeable = False
         self.reseed(seed)
-
-    def _joints(self) -> tuple[np.ndarray, np.ndarray]:
-        """The arrays in which measured angles and velocities are kept."""
-        return self.episodes["angles"], self.episodes["velocities"]
 
     def reseed(self, seed: int) -> None:
         """Starts the seed's first episode in every slot."""
@@ -50,6 +53,10 @@ class Simulator(ABC):
 
     def restart(self, slots: np.ndarray) -> None:
         start_episodes(self.episodes, slots, self.conditions, self.scene, self.scratch)
+        if len(self.measured):
+            self.measured["angles"][slots] = self.episodes["angles"][slots]
+            self.measured["velocities"][slots] = 0
+            self.measured["orientation"][slots] = self.episodes["thrown_as"][slots]
 
     def restart_all(self) -> None:
         self.restart(np.arange(len(self.episodes)))
@@ -59,7 +66,8 @@ class Simulator(ABC):
 
     def memory(self) -> dict[str, np.ndarray]:
         """Views of all that changes, for a checkpoint to save or to fill."""
-        return {"episodes": self.episodes.view(np.uint8)}
+        measured = {"measured": self.measured.view(np.uint8)} if len(self.measured) else {}
+        return {"episodes": self.episodes.view(np.uint8), **measured}
 
     @abstractmethod
     def step(self, actions: np.ndarray) -> None:

@@ -69,7 +69,3 @@ class Task(Model):
     duck_scale: Annotated[Real, Field(ge=0.25, le=5)] = 2.0
     motor_torque: Annotated[Real, Field(gt=0, le=STRONG_MOTORS)] = STRONG_MOTORS
     free_joints: Annotated[Count, Field(le=JOINTS)] = JOINTS  # from the base; the rest are locked
-
-    def simulator_for(self, preferred: str) -> str:
-        """The compiled simulator's joints follow their commands exactly, as strong motors do."""
-        return preferred if self.motor_torque == STRONG_MOTORS else "pybullet"

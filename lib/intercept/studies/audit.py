@@ -28,10 +28,8 @@ def audit(studies: Sequence[Results], workers: Workers, quick: bool = False) -> 
             policy, counts = run.policy(), run.evaluations()
             trials = [trial for trial in trials if not trial.motor_torque]
             chosen = trials[(index + index // len(trials)) % len(trials)]
-            simulator = run.spec.task.simulator_for("compiled")
-            pairs = [(t, t.replace(simulator=simulator)) for t in ([chosen] if quick else trials)]
-            pairs = pairs if simulator == "compiled" else []
-            if index % stride == 0 or not pairs:
+            pairs = [(t, t.replace(simulator="compiled")) for t in ([chosen] if quick else trials)]
+            if index % stride == 0:
                 steps = min(chosen.steps, PYBULLET_SAMPLE_STEPS // (5 if quick else 1))
                 pairs.append((chosen, chosen.replace(simulator="pybullet", steps=steps)))
             for old, new in pairs:

@@ -39,8 +39,7 @@ def survey(spec: RunSpec, own: Sequence[Feature]) -> np.ndarray:
 
     It also tries every feature on a wide range of states.
     """
-    ideal = spec.task.replace(motor_torque=task.STRONG_MOTORS)
-    spec = spec.replace(simulator="compiled", task=ideal)
+    spec = spec.replace(simulator="compiled")
     observer = _observer(spec, own, SURVEY_SLOTS, spec.condition, SURVEY_SEED)
     simulator, seen = observer.simulator, []
     for _ in range(SURVEY_STEPS):

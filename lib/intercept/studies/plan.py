@@ -54,7 +54,7 @@ class Plan:
             trials = study.trials(variant, self.evaluate_in)
             place = Place(variant, label, self.folder / below, spec, trials, None)
             shipped = paths.SHIPPED_RUNS / study.name / below
-            as_shipped = spec.replace(simulator=spec.task.simulator_for("compiled"))
+            as_shipped = spec.replace(simulator="compiled")
             if self.reuse_shipped and not options.retrain and (shipped / store.RECORD).exists():
                 run = Run(shipped)
                 if run.spec == as_shipped:

@@ -105,13 +105,12 @@ class Study(Model):
                 task=task,
                 condition=self.train_under,
                 engine=engine,
-                simulator=task.simulator_for(simulator),
+                simulator=simulator,
             )
             folder = "" if variant == OUR_READING else variant
             yield variant, Path(folder, spec.cell, f"seed-{seed}"), spec
 
     def trials(self, variant: str, simulator: str) -> list[Trial]:
-        simulator = self.task.replace(**self.variants[variant]).simulator_for(simulator)
         steps = self.evaluation_steps
         trials = [Trial(simulator=simulator, condition=c, steps=steps) for c in self.conditions]
         torques = self.motor_torques if variant == OUR_READING else ()
