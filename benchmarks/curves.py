@@ -22,7 +22,7 @@ from intercept.studies.spec import ENGINES, RunSpec
 from intercept.studies.study import shipped_study
 from intercept.studies.workers import Workers
 
-SEEDS, STEPS = range(4), 200_000
+SEEDS, STEPS = range(4), 130_000
 # Easy enough for RLlib to learn in a minute.
 EASY = Task(duck_scale=5, stick_length=1.5, stick_radius=0.1, free_joints=2)
 RECIPE = Recipe(  # separate networks and the KL penalty, as in Table I

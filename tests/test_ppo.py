@@ -15,7 +15,7 @@ from intercept.agents.optimiser import Optimiser
 from intercept.agents.policy import Policy
 from intercept.agents.ppo import FLOAT32_BLOCK
 from intercept.agents.precision import narrow, raw, working_type
-from intercept.stick.task import REWARDS
+from intercept.stick.task import REWARDS, SIMULATORS
 from intercept.studies import checks, jobs
 from intercept.studies.spec import Trial
 from intercept.studies.store import Checkpoint
@@ -217,3 +217,16 @@ def test_a_policy_samples_its_softmax_and_refuses_other_observations(trained):
         trained.policy().act(np.zeros((1, 22)), rng)
     with pytest.raises(InputError, match="NaN"):
         trained.policy().act(np.full((1, 68), np.nan), rng)
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+def test_rllibs_episodes_outlast_its_checkpoints(tiny, simulator, monkeypatch):
+    """Every episode is longer than the horizon, so none would end if each batch began anew."""
+    monkeypatch.setattr(jobs, "RLLIB_SAMPLES_A_CHECKPOINT", 1)
+    spec = tiny.replace(simulator=simulator, steps=2500)
+    ours, theirs = (
+        checks.train_whole(spec.replace(engine=engine)).arrays["curve"][:, 1:].sum()
+        for engine in ("native", "rllib")
+    )
+    assert theirs == pytest.approx(ours, rel=0.25)
+    assert ours > 30

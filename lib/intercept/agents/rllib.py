@@ -17,7 +17,7 @@ from intercept.agents.precision import hardware
 from intercept.agents.recipe import Recipe
 from intercept.ray_import import import_ray
 from intercept.stick.env import StickVectorEnv
-from intercept.stick.task import OUTCOMES
+from intercept.stick.task import IN_FLIGHT, OUTCOMES
 
 import_ray(loopback_only=False)  # it opens no socket
 from ray.rllib.algorithms.ppo import PPOConfig  # noqa: E402
@@ -35,9 +35,23 @@ class _ScaledEnv(StickVectorEnv):
         super().__init__(config["num_envs"], **config["world"])
         self.centre, self.gain = config["scaling"]
         self.tally = np.zeros(1 + len(OUTCOMES), int)
+        self.restored = False
+
+    def memory(self) -> dict[str, np.ndarray]:
+        return {**self.simulator.memory(), "observations": self._batch.observer.latest}
 
     def reset(self, **options: Any) -> tuple[np.ndarray, dict]:
-        return (super().reset(**options)[0] - self.centre) * self.gain, {}
+        observations = self._resume() if self.restored else super().reset(**options)[0]
+        return (observations - self.centre) * self.gain, {}
+
+    def _resume(self) -> np.ndarray:
+        """Dropping the episodes in flight would favour short ones, which are mostly hits."""
+        observer, in_flight = self._batch.observer, self.simulator.outcomes == IN_FLIGHT
+        saved = observer.latest[in_flight]
+        self.simulator.restart(np.flatnonzero(~in_flight))
+        observer.observe()[in_flight] = saved
+        self._batch.started, self.restored = True, False
+        return observer.latest
 
     def step(self, actions: Any) -> Any:
         observations, *signals, info = super().step(actions)
@@ -83,7 +97,7 @@ def _config(world: dict[str, Any], recipe: Recipe, scaling: np.ndarray, seed: in
 
 
 class RLlibPPO:
-    """Starts from the weights that our PPO starts from. Episodes begin anew at a checkpoint."""
+    """Starts from the weights that our PPO starts from."""
 
     def __init__(
         self,
@@ -104,6 +118,7 @@ class RLlibPPO:
             config.validate()
             self.runner = SingleAgentEnvRunner(config=config)
             self.learner = config.build_learner(spaces=self.runner.get_spaces())
+        self.env = self.runner.env.unwrapped
         self.module = self.learner.module[MODULE]
         self.adam = self.learner.get_optimizer(MODULE)
         self.set_weights(Network(scaling.shape[1], recipe, seed))
@@ -126,7 +141,7 @@ class RLlibPPO:
         return [m for part in parts for m in part.modules() if isinstance(m, torch.nn.Linear)]
 
     def iterate(self, iteration: int) -> np.ndarray:
-        recipe, tally = self.recipe, self.runner.env.unwrapped.tally
+        recipe, tally = self.recipe, self.env.tally
         tally[:] = 0
         self.runner.module.set_state(self.module.get_state(inference_only=True))
         episodes = self.runner.sample(num_timesteps=recipe.batch)
@@ -151,11 +166,12 @@ class RLlibPPO:
                 like = torch.zeros(()) if name == "step" else torch.zeros_like(parameter)
                 tensors[f"{name}.{index}"] = state.setdefault(name, like)
         arrays = {name: tensor.detach().numpy().reshape(-1) for name, tensor in tensors.items()}
-        return {**arrays, "scaling": self.scaling}
+        return {**arrays, **self.env.memory(), "scaling": self.scaling}
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
         for name, array in self.memory().items():
             array[...] = saved[name]
+        self.env.restored = True
 
     def policy_tensors(self) -> dict[str, np.ndarray]:
         actor = self.linears()[: len(self.recipe.hidden) + 1]

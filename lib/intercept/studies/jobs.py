@@ -73,7 +73,7 @@ def make_learner(spec: RunSpec, own: Sequence[Feature], start: int = 0) -> Any:
 def advance(checkpoint: Checkpoint, own: Sequence[Feature], seconds: float) -> Checkpoint:
     """Trains for about `seconds`, and at least one iteration. Where it stops changes no result.
 
-    RLlib's episodes cannot be saved, so for that to hold it stops at set iterations instead.
+    RLlib's own buffers and generators are not saved, so it stops at set iterations instead.
     """
     spec, iteration = checkpoint.spec, checkpoint.iteration
     iterations = spec.recipe.iterations(spec.steps)
