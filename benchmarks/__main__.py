@@ -15,7 +15,7 @@ def main(
     parts: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
-    """Parts: peers (3 minutes), waits (3), workers (4), memory (1), curves (3), efficiency (2)."""
+    """Parts: peers (3 minutes), waits (3), workers (10), memory (2), curves (3), efficiency (2)."""
     from benchmarks import curves, peers, waits
 
     known = {

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intercept import InputError, paths
-from intercept.report import stats, stick_tables, verdicts
+from intercept.report import scorecard, stats, stick_tables, verdicts
 from intercept.report.output import Table
 from intercept.report.stats import Estimate
 from intercept.report.stick_claims import steps_ratio, stick_claims
@@ -110,6 +110,36 @@ def test_the_shipped_fast_grid_meets_its_targets_in_pybullet(fast):
     assert min(fast.rate(*cell).min() for cell in fast.cells) > 85
 
 
+def test_the_default_grid_is_the_papers_network_counted_in_pybullet():
+    scaled = Plan.of(Options()).results()
+    assert (scaled.name, len(scaled.entries), scaled.budget) == ("scaled", 30, 30_000_000)
+    assert set(scaled.counts.simulator) == {"pybullet"}
+    assert scaled.counts.steps_played.min() >= 100_000
+    for entry in scaled.entries:
+        policy = entry.run.policy()
+        assert [len(bias) for _, bias in policy.layers] == [256, 256, 256, 256, 21]
+        assert (policy.centre == 0).all()
+        assert (policy.gain == 1).all()
+
+
+def test_each_profile_gets_its_own_verdict(fast):
+    def made_up(name, lead):
+        counts = fast.counts.assign(episodes=1000)
+        counts[OUTCOMES[0]] = 800 + counts.seed + lead * (counts.observation == "links")
+        return list(stick_claims(replace(fast, name=name, counts=counts)))
+
+    rows = scorecard.claims_table(made_up("one", 50), {"two": made_up("two", -50)}, False, "").rows
+    row = rows.set_index("id").loc["stick-final-2f"]
+    assert (row.verdict, row.verdict_two) == (verdicts.REPRODUCED, verdicts.DIFFERS)
+    lines = scorecard.scorecard_text(rows.assign(source="")).splitlines()
+    assert (
+        lines[
+            lines.index(f"{'reproduced':<27} stick: With 2 frames, Links end above Joints") + 1
+        ].strip()
+        == f"(two: {verdicts.DIFFERS})"
+    )
+
+
 def swap_for_a_worse_policy(out):
     """A forgery in the output folder, with every checksum made good."""
     folder = out / "runs" / "fast" / "links-2f" / "seed-0"
@@ -127,7 +157,7 @@ def swap_for_a_worse_policy(out):
 
 def test_the_audit_names_a_swapped_policy(tmp_path):
     swap_for_a_worse_policy(tmp_path)
-    options = Options(out=tmp_path, observations="links", frames=2, seeds=2, workers=1)
+    options = Options(profile="fast", out=tmp_path, observations="links", frames=2, seeds=2)
     with pytest.raises(InputError, match="runs/fast/links-2f/seed-0, ") as failure:
         audit([Plan.of(options).results()], options)
     assert "seed-1" not in str(failure.value)
@@ -136,7 +166,7 @@ def test_the_audit_names_a_swapped_policy(tmp_path):
 @pytest.mark.slow
 def test_reproduce_fails_on_a_swapped_policy(tmp_path):
     swap_for_a_worse_policy(tmp_path)
-    command = ["intercept", "reproduce", "--seeds", "1", "--out", tmp_path]
+    command = ["intercept", "reproduce", "--profile", "fast", "--seeds", "1", "--out", tmp_path]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     assert "runs/fast/links-2f/seed-0, " in result.stderr
@@ -168,3 +198,4 @@ def test_the_latex_tables_and_macros_compile(tmp_path):
         ["pdflatex", "-halt-on-error", "all"], cwd=tmp_path, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stdout[-2000:]
+    assert "Overfull \\hbox" not in result.stdout  # no cell runs into its neighbour

@@ -144,7 +144,9 @@ def test_adding_seeds_trains_only_the_new_ones(pool, tiny, tmp_path):
 
 
 def test_recounting_a_shipped_run_works_on_a_copy(tmp_path, trained):
-    options = Options(out=tmp_path, simulator="pybullet", observations="links", frames=2, seeds=1)
+    options = Options(
+        profile="fast", out=tmp_path, simulator="pybullet", observations="links", frames=2, seeds=1
+    )
     plan = Plan.of(options)
     assert "trained 0 runs; reused 1 shipped" in plan.train()
     copy = Run(plan.places()[0].folder)

@@ -63,6 +63,7 @@ def reproduce(options: Options, confirm: Callable[[str], bool]) -> str:
     # The kernel named python3 must be this environment's, not one that the user once installed.
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
     logging.getLogger("papermill.translators").setLevel(logging.ERROR)  # it misses a formatter
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # or Ctrl-C prints a cell's traceback
     try:
         with store.lock(out).acquire(timeout=0):
             for notebook in sorted(paths.NOTEBOOKS.glob("0*.ipynb")):

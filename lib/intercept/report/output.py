@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+LATEX_LINE = 90  # characters in an article's line, at \scriptsize
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -49,6 +51,24 @@ def _shown(cell: object) -> str:
     return f"{cell:.4g}" if isinstance(cell, float) and abs(cell) < 1e4 else str(cell)
 
 
+def _column(share: float) -> str:
+    return rf"p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}"
+
+
+def _note(cells: dict[str, str]) -> str:
+    (_, heading), *rest = cells.items()
+    details = "; ".join(f"{name}: {text}" for name, text in rest if text)
+    return rf"\textbf{{{latex_text(heading)}}}\newline{{\tiny {latex_text(details)}}}"
+
+
+def _widths(text: pd.DataFrame) -> np.ndarray:
+    """Shares of the line. Each column gets its longest word, and longer texts share the rest."""
+    words = np.array([max(map(len, " ".join([name, *text[name]]).split())) + 2 for name in text])
+    beyond = np.maximum([max(map(len, text[name]), default=0) for name in text] - words, 0) + 0.1
+    widths = words + beyond / beyond.sum() * max(LATEX_LINE - words.sum(), 0)
+    return np.floor(1000 * widths / widths.sum()) / 1000
+
+
 @dataclass(frozen=True)
 class Table:
     """Flat columns, no index. `source` names the profile, simulator, budget and seeds."""
@@ -57,6 +77,7 @@ class Table:
     title: str
     rows: pd.DataFrame
     source: str
+    notes: tuple[str, ...] = ()  # columns that LaTeX, short of room, puts in a line above each row
 
     @property
     def text(self) -> pd.DataFrame:
@@ -71,27 +92,23 @@ class Table:
         return f"**{_markdown_text(self.title)}**\n\n{body}\n\n{_markdown_text(self.source)}\n"
 
     def latex(self) -> str:
-        """Needs booktabs and longtable. Columns share the line by the length of their text."""
-        lengths = [
-            max(
-                min(max(map(len, cells), default=0), 45),
-                *map(len, f"{name} {' '.join(cells)}".split()),
-            )
-            + 2
-            for name, cells in self.text.items()
-        ]
-        columns = "".join(
-            rf"p{{\dimexpr{length / sum(lengths):.3f}\linewidth-2\tabcolsep}}" for length in lengths
-        )
-        cells = self.text.map(latex_text).rename(columns=latex_text)
+        """Needs booktabs and longtable."""
+        text = self.text.drop(columns=list(self.notes))
+        text.columns = text.columns.str.replace("_", " ")
+        cells = text.map(latex_text).rename(columns=latex_text)
+        if self.notes:
+            span = rf"\addlinespace\multicolumn{{{cells.shape[1]}}}{{{_column(0.99)}}}"
+            notes = [_note(row) for row in self.text[list(self.notes)].to_dict("records")]
+            cells.iloc[:, 0] = [rf"{span}{{{note}}}\\* " for note in notes] + cells.iloc[:, 0]
         body = cells.style.hide(axis="index").to_latex(
             environment="longtable",
-            column_format=columns,
-            caption=latex_text(f"{self.title}. {self.source}"),
+            column_format="".join(map(_column, _widths(text))),
+            caption=latex_text(self.title),
             label=f"tab:{self.name}",
             hrules=True,
         )
-        return f"{{\\scriptsize\\setlength{{\\tabcolsep}}{{2pt}}\n{body}}}\n"
+        source = rf"\noindent {latex_text(self.source)}\par"
+        return f"{{\\scriptsize\\setlength{{\\tabcolsep}}{{2pt}}\n{body}{source}}}\n"
 
     def write(self, out: Path, only_csv: bool = False) -> "Table":
         folder = out / "paper_tables"

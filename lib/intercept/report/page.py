@@ -115,6 +115,7 @@ class Report:
         )
         page = environment.get_template("report.html.jinja").render(
             smoke=studies[0].smoke,
+            profile=studies[0].name,
             rule=RULE.replace("*", "").replace("`", ""),
             tally=scorecard.tally(claims.rows),
             headlines=scorecard.headlines(claims.text),

@@ -52,7 +52,10 @@ def claims_table(
 ) -> Table:
     """`others` holds the same claims as judged on other profiles."""
     rows = pd.DataFrame(_rows(claims, others, smoke)).round(4)
-    return Table("claims", "A verdict on each claim, from 95% intervals over seeds", rows, source)
+    title = "A verdict on each claim, from 95% intervals over seeds"
+    return Table(
+        "claims", title, rows, source, ("claim", "id", "paper", "where", "basis", "evidence")
+    )
 
 
 def tally(claims: pd.DataFrame) -> pd.DataFrame:
@@ -69,7 +72,12 @@ def headlines(claims: pd.DataFrame) -> pd.DataFrame:
 
 def scorecard_text(claims: pd.DataFrame) -> str:
     lines = ["Scorecard", "", tally(claims).to_string(index=False), ""]
-    for row in headlines(claims).itertuples():
-        claim = row.claim.rsplit(" (", 1)[0]
-        lines.append(f"{row.verdict:<27} {row.paper}: {claim}")
+    for row in headlines(claims).astype(object).fillna("").to_dict("records"):
+        claim = row["claim"].rsplit(" (", 1)[0]
+        lines.append(f"{row['verdict']:<27} {row['paper']}: {claim}")
+        lines += [
+            f"{'':<27} ({column.removeprefix('verdict_').replace('_', ' ')}: {other})"
+            for column, other in row.items()
+            if column.startswith("verdict_") and other not in ("", row["verdict"])
+        ]
     return "\n".join([*lines, "", textwrap.fill(claims.source[0], 100)])

@@ -19,7 +19,7 @@ from intercept.studies.study import (
 )
 from intercept.studies.workers import Workers
 
-SHIPPED_PROFILES = ("fast",)  # those whose runs are in data/runs; the first is the default
+SHIPPED_PROFILES = ("scaled", "fast")  # their runs are in data/runs; the first is the default
 _GRID = "steps", "seeds", "observations", "frames"
 
 
