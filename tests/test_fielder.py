@@ -1,5 +1,9 @@
 """The fielder's physics, cues and learner against an ODE solver, differences and autograd."""
 
+import os
+import subprocess
+import sys
+
 import numba
 import numpy as np
 import pytest
@@ -143,6 +147,16 @@ def test_set_a_learns_with_a_trace_and_nothing_explores_with_sigma_as_printed():
     assert fielders[0].play(held_out_starts()).caught.mean() > 0.9
     settings = tuning.Tuning.shipped().settings("A", Reading())
     assert train_fielder("A", Reading(), settings, 0).final_rate < 30
+
+
+def test_learning_gives_the_same_bits_without_vectors_or_fused_multiplication():
+    code = (
+        "from intercept.classroom.fielder import class_fielder;"
+        "print(class_fielder('A', 3).actor.tobytes().hex())"
+    )
+    plain = {**os.environ, "NUMBA_CPU_NAME": "generic"}
+    theirs = subprocess.check_output([sys.executable, "-c", code], env=plain, text=True)
+    assert theirs.strip() == class_fielder("A", 3).actor.tobytes().hex()
 
 
 def test_every_cell_had_the_same_search_on_unreported_seeds():

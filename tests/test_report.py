@@ -11,7 +11,7 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from intercept import InputError, paths
+from intercept import InputError, paths, reproduce
 from intercept.report import scorecard, stats, stick_tables, verdicts
 from intercept.report.output import Table
 from intercept.report.stats import Estimate
@@ -20,6 +20,7 @@ from intercept.report.verdicts import Accepted, Claim
 from intercept.stick.task import OUTCOMES
 from intercept.studies import files, store
 from intercept.studies.audit import audit
+from intercept.studies.fielder import paper
 from intercept.studies.options import Options
 from intercept.studies.plan import Plan, shipped_results
 from intercept.studies.results import first_crossing, outcome_rates
@@ -138,6 +139,19 @@ def test_each_profile_gets_its_own_verdict(fast):
         ].strip()
         == f"(two: {verdicts.DIFFERS})"
     )
+
+
+@pytest.mark.parametrize("other_sample", [False, True])
+def test_only_the_shipped_fielders_rewrite_the_checkout(tmp_path, monkeypatch, other_sample):
+    out, checkout = tmp_path / "out", tmp_path / "checkout"
+    for folder in "figures", "paper_tables":
+        (out / folder).mkdir(parents=True)
+    results, _ = paper.stored_paper(out)
+    results["runs"].loc[0, "final"] -= other_sample
+    results.save(out / "runs" / paper.FILE)
+    monkeypatch.setattr(paths, "ROOT", checkout)
+    assert ("new sample" in reproduce._update_checkout(out)) == other_sample
+    assert checkout.exists() != other_sample
 
 
 def swap_for_a_worse_policy(out):

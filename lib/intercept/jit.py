@@ -1,4 +1,4 @@
-"""The two ways in which this package uses numba."""
+"""How this package uses numba: kernels and what they inline, in fast or strict arithmetic."""
 
 import hashlib
 import os
@@ -20,6 +20,8 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
 }
+# Each operation as written, so that the result does not depend on the CPU's vector width.
+_STRICT = {**OPTIONS, "fastmath": False}
 # One lock for each user and installation. Windows has no uid, but a temporary folder for each user.
 _OWNER = hashlib.sha256(f"{getattr(os, 'getuid', str)()} {__file__}".encode()).hexdigest()[:12]
 
@@ -39,9 +41,9 @@ class _OneCompilerAtATime(event.Listener):
 event.register("numba:compiler_lock", _OneCompilerAtATime())
 
 
-def inline(function: Function) -> Function:
+def inline(function: Function, options: dict[str, Any] = OPTIONS) -> Function:
     """A small function that only kernels call."""
-    return cast(Function, numba.njit(forceinline=True, _nrt=False, **OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))
 
 
 @cache
@@ -55,7 +57,7 @@ def _cache_folder(module: Path) -> str:
     return str(base / f"numba-{digest.hexdigest()[:12]}")
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, options: dict[str, Any] = OPTIONS) -> Function:
     """A compiled function that Python calls, cached on disk.
 
     numba's cache misses edits to the functions and constants of other files, so the cache's
@@ -64,6 +66,14 @@ def kernel(function: Function) -> Function:
     previous = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename))
     try:
-        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
     finally:
         numba.config.CACHE_DIR = previous
+
+
+def strict_inline(function: Function) -> Function:
+    return inline(function, _STRICT)
+
+
+def strict_kernel(function: Function) -> Function:
+    return kernel(function, _STRICT)

@@ -18,6 +18,7 @@ from intercept.inputs import InputError
 from intercept.progress import announce
 from intercept.report.scorecard import scorecard_text
 from intercept.studies import store
+from intercept.studies.fielder import paper
 from intercept.studies.options import SHIPPED_PROFILES, Options
 from intercept.studies.plan import Plan
 
@@ -54,6 +55,21 @@ def _copy_further_notebooks(out: Path) -> None:
             shutil.copyfile(notebook, copy)
 
 
+def _update_checkout(out: Path) -> str:
+    """The checkout's figures and tables always follow from its shipped results."""
+    if not paper.equals_shipped(paper.stored_paper(out)[0]):
+        return (
+            "The fielders trained here are a new sample, since this machine rounds differently. "
+            f"So the checkout's figures/ and paper_tables/ stay, and yours are in {out}."
+        )
+    for folder in "figures", "paper_tables":
+        shutil.copytree(out / folder, paths.ROOT / folder, dirs_exist_ok=True)
+    return (
+        "The fielders trained here equal the shipped ones. "
+        "Rewrote the checkout's figures/ and paper_tables/."
+    )
+
+
 def reproduce(options: Options, confirm: Callable[[str], bool]) -> str:
     """Returns the scorecard, and where to look."""
     out, plan = options.folder, Plan.of(options)
@@ -75,7 +91,5 @@ def reproduce(options: Options, confirm: Callable[[str], bool]) -> str:
     lines = [scorecard_text(pd.read_csv(out / "paper_tables" / "claims.csv")), ""]
     default = options.is_shipped and plan.study.name == SHIPPED_PROFILES[0] and not options.out
     if default and paths.IN_CHECKOUT and all(place.read_only for place in plan.places()):
-        for folder in "figures", "paper_tables":
-            shutil.copytree(out / folder, paths.ROOT / folder, dirs_exist_ok=True)
-        lines.append("Rewrote the checkout's figures/ and paper_tables/.")
+        lines.append(_update_checkout(out))
     return "\n".join([*lines, f"Report: {out / 'report.html'}"])

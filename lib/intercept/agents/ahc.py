@@ -2,6 +2,8 @@
 
 Each is one layer of tanh units in an (inputs + 3, HIDDEN) array. Its rows are the weights from
 each input, the hidden biases, the output weights, and the output bias in the first column.
+
+Learning magnifies a difference in rounding until it decides a run, so the arithmetic is strict.
 """
 
 import math
@@ -13,7 +15,7 @@ from pydantic import Field
 from intercept.fielder.flight import MAX_SAMPLES
 from intercept.fielder.trial import MAX_ACCELERATION, landed, launch, move
 from intercept.inputs import Model, Real
-from intercept.jit import inline, kernel
+from intercept.jit import strict_inline, strict_kernel
 
 HIDDEN = 16
 FLAT_SPOT = 0.02  # added to the slope of the actor's tanh, so that a saturated actor still learns
@@ -43,7 +45,7 @@ def new_network(inputs: int, spread: float, rng: np.random.Generator) -> np.ndar
     return network
 
 
-@inline
+@strict_inline
 def tanh(x: float) -> float:
     """Within 1e-9, and vectorised, as the C library's is not: Padé at x/4, doubled twice."""
     x = (x if x < 12 else 12.0) if x > -12 else -12.0
@@ -55,7 +57,7 @@ def tanh(x: float) -> float:
     return top / bottom
 
 
-@inline
+@strict_inline
 def forward(network: Any, inputs: Any, hidden: Any) -> float:
     count = len(network) - 3
     for unit in range(len(hidden)):
@@ -64,14 +66,15 @@ def forward(network: Any, inputs: Any, hidden: Any) -> float:
         value = inputs[index]
         for unit in range(len(hidden)):
             hidden[unit] += value * network[index, unit]
-    output = network[count + 2, 0]
     for unit in range(len(hidden)):
         hidden[unit] = tanh(hidden[unit])
+    output = network[count + 2, 0]
+    for unit in range(len(hidden)):  # apart, as an ordered sum would keep tanh from vectorising
         output += hidden[unit] * network[count + 1, unit]
     return output
 
 
-@inline
+@strict_inline
 def accumulate_gradient(
     network: Any, inputs: Any, hidden: Any, trace: Any, keep: float, weight: float
 ) -> None:
@@ -88,7 +91,7 @@ def accumulate_gradient(
             trace[index, unit] = keep * trace[index, unit] + value * hidden[unit]
 
 
-@inline
+@strict_inline
 def _add(update: Any, size: float) -> None:
     weights, changes = update
     for index in range(len(weights)):
@@ -107,7 +110,7 @@ def new_memory(inputs: int, spread: float, rng: np.random.Generator) -> np.ndarr
     return memory
 
 
-@kernel
+@strict_kernel
 def learn(
     trials: Any, starts: Any, memory: Any, rates: Any, repaired: bool, rng: Any
 ) -> tuple[np.ndarray, int]:
@@ -148,7 +151,7 @@ def learn(
     return caught, steps
 
 
-@kernel
+@strict_kernel
 def mean_action(actor: Any, inputs: Any) -> float:
     return MAX_ACCELERATION * tanh(forward(actor, inputs, np.empty(actor.shape[1])))
 
@@ -164,7 +167,7 @@ class Played(NamedTuple):
     inputs: np.ndarray
 
 
-@kernel
+@strict_kernel
 def play(trials: Any, starts: Any, actor: Any, rng: Any) -> Played:
     """The actor's mean action, with no exploration and no learning."""
     trial, count, inputs = trials[0], len(starts), len(actor) - 3

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from intercept.inputs import Model, Real
-from intercept.jit import inline, kernel
+from intercept.jit import strict_inline, strict_kernel
 
 TIME_STEP = 0.1
 GRAVITY = 9.81
@@ -28,13 +28,13 @@ class Ball(NamedTuple):
     ay: float
 
 
-@inline
+@strict_inline
 def _ball(x: float, y: float, vx: float, vy: float, drag: float) -> Ball:
     slowing = drag * math.sqrt(vx * vx + vy * vy)
     return Ball(x, y, vx, vy, -slowing * vx, -slowing * vy - GRAVITY)
 
 
-@inline
+@strict_inline
 def _next_sample(ball: Ball, drag: float) -> Ball:
     x, y, vx, vy, ax, ay = ball
     speed = math.sqrt(vx * vx + vy * vy)
@@ -50,7 +50,7 @@ def _next_sample(ball: Ball, drag: float) -> Ball:
     )
 
 
-@kernel
+@strict_kernel
 def fill_flight(samples: Any, angle: float, drag: float) -> tuple[int, float, float]:
     """Fills rows of `Ball`, to two samples past the last airborne one.
 

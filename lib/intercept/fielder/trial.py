@@ -8,7 +8,7 @@ import numpy as np
 from intercept.fielder.cues import ALWAYS_OBSERVED, MAX_CUES, State
 from intercept.fielder.flight import DRAG, MAX_SAMPLES, TIME_STEP, Ball, fill_flight
 from intercept.fielder.native import call_cue
-from intercept.jit import inline, kernel
+from intercept.jit import strict_inline, strict_kernel
 
 CATCHING_RADIUS = 2.0
 PENALTY_A_METRE = 0.3  # the paper's C, to which it gives no value
@@ -48,14 +48,14 @@ TRIAL = np.dtype(
 )
 
 
-@inline
+@strict_inline
 def state_of(trial: Any) -> State:
     x, y, vx, vy, ax, ay = trial.flight[trial.step]
     own = trial.acceleration if trial.feels_acceleration else 0.0
     return State(x, y, vx, vy, ax, ay, trial.position, trial.velocity, own)
 
 
-@inline
+@strict_inline
 def _cue_at(trial: Any, step: int, cue: int) -> float:
     order, raw = trial.order[cue], trial.raw
     if step < order:
@@ -67,7 +67,7 @@ def _cue_at(trial: Any, step: int, cue: int) -> float:
     return raw[step, cue]
 
 
-@inline
+@strict_inline
 def _look(trial: Any, rng: Any) -> None:
     state = state_of(trial)
     for cue in range(trial.inputs):
@@ -82,7 +82,7 @@ def _look(trial: Any, rng: Any) -> None:
         trial.seen[cue] = min(max(value, 0.0), 1.0) if math.isnan(substitute) else substitute
 
 
-@inline
+@strict_inline
 def launch(trial: Any, angle: float, position: float, rng: Any) -> None:
     trial.airborne, trial.landing_time, trial.landing = fill_flight(trial.flight, angle, DRAG)
     trial.step = 0
@@ -90,12 +90,12 @@ def launch(trial: Any, angle: float, position: float, rng: Any) -> None:
     _look(trial, rng)
 
 
-@inline
+@strict_inline
 def landed(trial: Any) -> bool:
     return trial.step == trial.airborne
 
 
-@inline
+@strict_inline
 def move(trial: Any, acceleration: float, rng: Any) -> float:
     """One step, the last of which ends as the ball lands. Returns the reinforcement."""
     if trial.limited:
@@ -114,11 +114,11 @@ def move(trial: Any, acceleration: float, rng: Any) -> float:
     return 0.0 if miss <= CATCHING_RADIUS else -PENALTY_A_METRE * miss
 
 
-@kernel
+@strict_kernel
 def launch_trial(trials: Any, angle: float, position: float, rng: Any) -> None:
     launch(trials[0], angle, position, rng)
 
 
-@kernel
+@strict_kernel
 def step_trial(trials: Any, acceleration: float, rng: Any) -> tuple[float, bool]:
     return move(trials[0], acceleration, rng), landed(trials[0])

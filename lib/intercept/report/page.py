@@ -119,6 +119,7 @@ class Report:
             rule=RULE.replace("*", "").replace("`", ""),
             tally=scorecard.tally(claims.rows),
             headlines=scorecard.headlines(claims.text),
+            every_claim=scorecard.in_full(claims.text),
             claims=claims,
             sections=self._sections,
         )

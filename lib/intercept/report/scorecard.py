@@ -11,6 +11,8 @@ from intercept.report.verdicts import NO_VERDICT, VERDICTS, Claim
 HEADLINES = (
     "stick-faster-1f",
     "stick-faster-2f",
+    "stick-ahead-1f",
+    "stick-ahead-2f",
     "stick-final-1f",
     "stick-final-2f",
     "stick-frame-use",
@@ -64,10 +66,17 @@ def tally(claims: pd.DataFrame) -> pd.DataFrame:
     return counts.rename_axis(columns=None).reset_index()
 
 
-def headlines(claims: pd.DataFrame) -> pd.DataFrame:
+def _findings(claims: pd.DataFrame) -> list[str]:
     verdicts = [column for column in claims if column.startswith("verdict")]
-    rows = claims[claims.id.isin(HEADLINES)]
-    return rows[["paper", "claim", "published", "reproduced", "low", "high", *verdicts]]
+    return ["claim", "published", "reproduced", "low", "high", *verdicts]
+
+
+def headlines(claims: pd.DataFrame) -> pd.DataFrame:
+    return claims[claims.id.isin(HEADLINES)][["paper", *_findings(claims)]]
+
+
+def in_full(claims: pd.DataFrame) -> pd.DataFrame:
+    return claims[["id", "where", *_findings(claims), "basis", "evidence"]]
 
 
 def scorecard_text(claims: pd.DataFrame) -> str:

@@ -1,5 +1,6 @@
 """`intercept/Stick-v0` for Gymnasium: one PyBullet episode, or a compiled batch."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import gymnasium as gym
@@ -24,7 +25,7 @@ from intercept.stick.task import (
     Task,
 )
 
-SIMULATOR_CLASSES: dict[str, type[Simulator]] = {
+SIMULATOR_CLASSES: dict[str, Callable[..., Simulator]] = {
     "compiled": CompiledSimulator,
     "pybullet": BulletSimulator,
 }

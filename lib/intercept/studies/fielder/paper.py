@@ -185,3 +185,9 @@ def stored_paper(out: Path) -> tuple[Frames, str]:
     if (out / "runs" / FILE).exists():
         return Frames.load(out / "runs" / FILE), "the output folder"
     return Frames.load(paths.SHIPPED_RUNS / FILE), "the shipped runs"
+
+
+def equals_shipped(results: Frames) -> bool:
+    """Another C library's rounding of sines and logarithms is enough to give other runs."""
+    shipped = Frames.load(paths.SHIPPED_RUNS / FILE)
+    return all(results[name].equals(table) for name, table in shipped.tables.items())

@@ -23,7 +23,8 @@ from intercept.studies.workers import Workers
 FILE = "fielder/tuning.json"
 D2_PHI_CLIPS = (0.1, 0.2, 0.5)
 CANDIDATES, FINALISTS = 24, 4
-FIRST_SEED, FINAL_SEEDS = 1000, (1001, 1002, 1003)
+# Without a trace a run either learns or collapses, so a few seeds cannot rank the candidates.
+FIRST_SEEDS, FINAL_SEEDS = range(1000, 1004), range(1004, 1020)
 JUDGED, WITH_TRACE = "closest to the text", "with a trace"
 LEARNS = 80.0  # per cent caught at the end of training, at which we say that a set has learned
 # Each is drawn log-uniformly. The actor's rate is then scaled down by the trace's length.
@@ -89,9 +90,9 @@ def tune_cell(cell: Cell, trials: int = TRIALS) -> list[dict]:
         caught = train_fielder(*cell, settings, seed, trials).final_rate
         return {"cell": str(cell), "candidate": number, "seed": seed, "caught": caught}
 
-    first = [score(number, FIRST_SEED) for number in range(CANDIDATES)]
-    finalists = sorted(first, key=lambda row: -row["caught"])[:FINALISTS]
-    return first + [score(row["candidate"], seed) for row in finalists for seed in FINAL_SEEDS]
+    first = [score(number, seed) for number, seed in product(range(CANDIDATES), FIRST_SEEDS)]
+    finalists = pd.DataFrame(first).groupby("candidate").caught.mean().nlargest(FINALISTS).index
+    return first + [score(number, seed) for number, seed in product(finalists, FINAL_SEEDS)]
 
 
 def tune(workers: Workers) -> Frames:
@@ -111,7 +112,7 @@ class Tuning:
     def __init__(self, frames: Frames) -> None:
         self._candidates = frames["candidates"].set_index(["trace", "candidate"])
         self._runs = frames["runs"]
-        finals = self._runs[self._runs.seed != FIRST_SEED]
+        finals = self._runs[self._runs.seed.isin(FINAL_SEEDS)]
         means = finals.groupby(["cell", "candidate"], as_index=False).caught.mean()
         self._best = means.loc[means.groupby("cell").caught.idxmax()].set_index("cell")
 
@@ -129,7 +130,7 @@ class Tuning:
     def common_settings(self, reading: Reading) -> Settings:
         """The candidate with the best mean over A, B and C: for cues that had no search."""
         names = [str(Cell.of(cues, reading)) for cues in SETS]
-        first = self._runs[self._runs.cell.isin(names) & (self._runs.seed == FIRST_SEED)]
+        first = self._runs[self._runs.cell.isin(names) & self._runs.seed.isin(FIRST_SEEDS)]
         return self._settings(reading, first.groupby("candidate").caught.mean().idxmax())
 
     def scores(self, reading: Reading) -> list[float]:
