@@ -154,6 +154,20 @@ def test_only_the_shipped_fielders_rewrite_the_checkout(tmp_path, monkeypatch, o
     assert checkout.exists() != other_sample
 
 
+def test_the_readmes_verdicts_are_the_computed_ones():
+    claims = pd.read_csv(paths.ROOT / "paper_tables" / "claims.csv")
+    claims["second"] = claims.verdict_fast.fillna(claims.verdict_with_trace).fillna("")
+    computed = {
+        (f"{c.reproduced:.{n}f} [{c.low:.{n}f}, {c.high:.{n}f}]", c.verdict, c.second)
+        for c in claims.itertuples()
+        for n in (1, 2)
+    }
+    lines = (paths.ROOT / "README.md").read_text("utf-8").splitlines()
+    rows = [line.split("|")[3:6] for line in lines if line.count("|") == 6][2:]
+    assert rows
+    assert {tuple(map(str.strip, row)) for row in rows} <= computed
+
+
 def swap_for_a_worse_policy(out):
     """A forgery in the output folder, with every checksum made good."""
     folder = out / "runs" / "fast" / "links-2f" / "seed-0"
