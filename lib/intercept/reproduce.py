@@ -59,7 +59,7 @@ def _update_checkout(out: Path) -> str:
     """The checkout's figures and tables always follow from its shipped results."""
     if not paper.equals_shipped(paper.stored_paper(out)[0]):
         return (
-            "The fielders trained here are a new sample, since this machine rounds differently. "
+            "The fielders trained here are a new sample: the maths library or the code differs. "
             f"So the checkout's figures/ and paper_tables/ stay, and yours are in {out}."
         )
     for folder in "figures", "paper_tables":
