@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from intercept.inputs import choose
-from intercept.studies.workers import ONE_THREAD
+from intercept.runs.workers import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # before torch is imported
 

@@ -13,14 +13,14 @@ from intercept.report import stats
 from intercept.report.stats import interval
 from intercept.report.stick_tables import cell_title, millions
 from intercept.report.style import BLUE, VERMILION, new_figure, plot_runs
+from intercept.runs import checks
+from intercept.runs.options import Options
+from intercept.runs.plan import Plan, shipped_results
+from intercept.runs.results import describe_seeds
+from intercept.runs.spec import ENGINES, RunSpec
+from intercept.runs.study import shipped_study
+from intercept.runs.workers import Workers
 from intercept.stick.task import Task
-from intercept.studies import checks
-from intercept.studies.options import Options
-from intercept.studies.plan import Plan, shipped_results
-from intercept.studies.results import describe_seeds
-from intercept.studies.spec import ENGINES, RunSpec
-from intercept.studies.study import shipped_study
-from intercept.studies.workers import Workers
 
 SEEDS, STEPS = range(4), 130_000
 # Easy enough for RLlib to learn in a minute.

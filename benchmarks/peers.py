@@ -15,7 +15,7 @@ from intercept.agents.network import Heads, Network
 from intercept.agents.recipe import Recipe
 from intercept.classroom.fielder import class_fielder
 from intercept.fielder.cues import State, d2_tan
-from intercept.studies.study import shipped_study
+from intercept.runs.study import shipped_study
 
 STOCK = {"engine": "rllib", "simulator": "pybullet"}
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from intercept.agents.recipe import Recipe
 from intercept.features import Feature
+from intercept.runs import jobs
+from intercept.runs.spec import RunSpec
 from intercept.stick.features import Observation, robot_features
-from intercept.studies import jobs
-from intercept.studies.spec import RunSpec
 
 Work = Callable[[], float]  # does some work, and returns how many steps that was
 

@@ -16,7 +16,7 @@ import psutil
 from benchmarks.peers import stepping
 from benchmarks.timing import rate, spread, training
 from intercept import paths
-from intercept.studies.study import shipped_study
+from intercept.runs.study import shipped_study
 
 FIRST_STEP = (
     "import gymnasium as gym, intercept; env = gym.make_vec('intercept/Stick-v0', 64); "

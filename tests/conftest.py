@@ -7,8 +7,8 @@ from hypothesis import settings
 
 from intercept import paths
 from intercept.agents.recipe import Recipe
-from intercept.studies.spec import RunSpec
-from intercept.studies.store import Run
+from intercept.runs.spec import RunSpec
+from intercept.runs.store import Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

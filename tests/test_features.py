@@ -12,9 +12,9 @@ import pytest
 import intercept
 from intercept import InputError, feature
 from intercept.classroom.fielder import class_fielder
-from intercept.studies import training
-from intercept.studies.spec import RunSpec
-from intercept.studies.workers import Workers
+from intercept.runs import training
+from intercept.runs.spec import RunSpec
+from intercept.runs.workers import Workers
 
 SOURCE = """
 import numpy as np

@@ -19,8 +19,8 @@ from intercept.fielder.cues import BUILT_IN, DERIVATIVES, State
 from intercept.fielder.env import FielderEnv
 from intercept.fielder.flight import fly
 from intercept.fielder.senses import Senses, new_trial
-from intercept.studies.fielder import tuning
-from intercept.studies.fielder.runs import Reading, held_out_starts, train_fielder
+from intercept.runs.fielder import tuning
+from intercept.runs.fielder.runs import Reading, held_out_starts, train_fielder
 
 
 @given(st.floats(30, 85))

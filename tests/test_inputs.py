@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intercept import InputError, paths
-from intercept.studies.options import Options
-from intercept.studies.study import read_study, shipped_study
+from intercept.runs.options import Options
+from intercept.runs.study import read_study, shipped_study
 
 CLEAN = """steps: 1000000
 observations: [links]

@@ -15,11 +15,11 @@ from intercept.agents.optimiser import Optimiser
 from intercept.agents.policy import Policy
 from intercept.agents.ppo import FLOAT32_BLOCK
 from intercept.agents.precision import narrow, raw, working_type
+from intercept.runs import checks, jobs
+from intercept.runs.spec import Trial
+from intercept.runs.store import Checkpoint
+from intercept.runs.study import shipped_study
 from intercept.stick.task import REWARDS, SIMULATORS
-from intercept.studies import checks, jobs
-from intercept.studies.spec import Trial
-from intercept.studies.store import Checkpoint
-from intercept.studies.study import shipped_study
 
 both_layouts = pytest.mark.parametrize("shared", [False, True])
 

@@ -17,13 +17,13 @@ from intercept.report.output import Table
 from intercept.report.stats import Estimate
 from intercept.report.stick_claims import steps_ratio, stick_claims
 from intercept.report.verdicts import Accepted, Claim
+from intercept.runs import files, store
+from intercept.runs.audit import audit
+from intercept.runs.fielder import paper
+from intercept.runs.options import Options
+from intercept.runs.plan import Plan, shipped_results
+from intercept.runs.results import first_crossing, outcome_rates
 from intercept.stick.task import OUTCOMES
-from intercept.studies import files, store
-from intercept.studies.audit import audit
-from intercept.studies.fielder import paper
-from intercept.studies.options import Options
-from intercept.studies.plan import Plan, shipped_results
-from intercept.studies.results import first_crossing, outcome_rates
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,13 @@ from scipy import stats
 from scipy.spatial.transform import Rotation
 
 from intercept import paths
+from intercept.runs import checks
+from intercept.runs.store import Run
 from intercept.stick import motors, task
 from intercept.stick.bullet import BulletSimulator
 from intercept.stick.compiled import CompiledSimulator
 from intercept.stick.scene import pybullet
 from intercept.stick.task import CONDITIONS, Task
-from intercept.studies import checks
-from intercept.studies.store import Run
 
 OTHER = Task(stick_length=1.1, stick_radius=0.04, duck_scale=3, acceleration=50, free_joints=6)
 

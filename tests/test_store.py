@@ -10,13 +10,13 @@ from functools import partial
 import pytest
 
 from intercept import InputError, load_policy, paths
-from intercept.studies import files, jobs, store, training
-from intercept.studies.options import Options
-from intercept.studies.plan import Plan
-from intercept.studies.spec import RunSpec, Trial
-from intercept.studies.store import Run
-from intercept.studies.study import Study
-from intercept.studies.workers import Workers
+from intercept.runs import files, jobs, store, training
+from intercept.runs.options import Options
+from intercept.runs.plan import Plan
+from intercept.runs.spec import RunSpec, Trial
+from intercept.runs.store import Run
+from intercept.runs.study import Study
+from intercept.runs.workers import Workers
 
 
 class InProcess:

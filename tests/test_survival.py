@@ -13,9 +13,9 @@ import psutil
 import pytest
 
 from intercept import InputError
-from intercept.studies import store
-from intercept.studies.store import Run
-from intercept.studies.workers import Workers
+from intercept.runs import store
+from intercept.runs.store import Run
+from intercept.runs.workers import Workers
 
 STUDY = """
 {name: grid, steps: STEPS, observations: links, frames: 1, seeds: 2, conditions: baseline,
@@ -24,7 +24,7 @@ STUDY = """
 # The command line, with a checkpoint every fifth of a second.
 COMMAND = """
 from intercept import cli
-from intercept.studies import jobs
+from intercept.runs import jobs
 jobs.SECONDS_A_CHECKPOINT = 0.2
 cli.main()
 """

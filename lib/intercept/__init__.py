@@ -16,7 +16,7 @@ gymnasium.register("intercept/Fielder-v0", entry_point="intercept.fielder.env:Fi
 _PUBLIC = {
     "InputError": "intercept.inputs",
     "feature": "intercept.features",
-    "load_policy": "intercept.studies.store",
+    "load_policy": "intercept.runs.store",
     "compare_stick": "intercept.classroom.stick",
     "compare_fielder": "intercept.classroom.fielder",
 }

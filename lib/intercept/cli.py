@@ -50,7 +50,7 @@ def reproduce(
 ) -> None:
     """Run the five notebooks in order, and regenerate every figure and table."""
     given = dict(locals())
-    from intercept.studies.options import Options
+    from intercept.runs.options import Options
 
     options = Options(**given)
     options.check_cluster()
@@ -81,13 +81,13 @@ def train(
 ) -> None:
     """Train one policy for the stick task. The same command resumes after an interruption."""
     from intercept.inputs import choose
-    from intercept.studies import training
-    from intercept.studies.cost import estimate_cost, require_consent
-    from intercept.studies.options import Options
-    from intercept.studies.results import outcome_rates
-    from intercept.studies.spec import RunSpec
-    from intercept.studies.store import Run, check_folder
-    from intercept.studies.study import RECIPES, shipped_study
+    from intercept.runs import training
+    from intercept.runs.cost import estimate_cost, require_consent
+    from intercept.runs.options import Options
+    from intercept.runs.results import outcome_rates
+    from intercept.runs.spec import RunSpec
+    from intercept.runs.store import Run, check_folder
+    from intercept.runs.study import RECIPES, shipped_study
 
     options = Options(steps=steps, engine=engine, out=out, ray=ray)
     study, folder = shipped_study(choose("recipe", recipe, RECIPES)), options.folder
@@ -121,10 +121,10 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Evaluate a stored policy afresh. It changes no file."""
+    from intercept.runs import jobs
+    from intercept.runs.spec import Trial
+    from intercept.runs.store import Run
     from intercept.stick.task import OUTCOMES
-    from intercept.studies import jobs
-    from intercept.studies.spec import Trial
-    from intercept.studies.store import Run
 
     trial, run = Trial(simulator=simulator, condition=condition, steps=steps), Run(run_dir)
     counts = jobs.evaluate(run.policy(), run.spec, (), trial)
@@ -156,8 +156,8 @@ def study(
     yes: Yes = False,
 ) -> None:
     """Make one study's results from nothing, with no notebooks. This is what fills data/runs."""
-    from intercept.studies.catalogue import make
-    from intercept.studies.options import Options
+    from intercept.runs.catalogue import make
+    from intercept.runs.options import Options
 
     make(name, Options(out=out, retrain=retrain, workers=workers, ray=ray, yes=yes), _confirm)
 

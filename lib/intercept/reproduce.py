@@ -17,10 +17,10 @@ from intercept import paths
 from intercept.inputs import InputError
 from intercept.progress import announce
 from intercept.report.scorecard import scorecard_text
-from intercept.studies import store
-from intercept.studies.fielder import paper
-from intercept.studies.options import SHIPPED_PROFILES, Options
-from intercept.studies.plan import Plan
+from intercept.runs import store
+from intercept.runs.fielder import paper
+from intercept.runs.options import SHIPPED_PROFILES, Options
+from intercept.runs.plan import Plan
 
 KERNEL = Config({"KernelManager": {"transport_encryption": "auto"}})  # or each kernel warns
 

@@ -17,11 +17,11 @@ from intercept.report import stats
 from intercept.report.output import Table
 from intercept.report.stats import interval
 from intercept.report.style import PALETTE, new_figure, plot_runs
-from intercept.studies.fielder.runs import BLOCK, TRIALS, TrainedFielder, train_fielder
-from intercept.studies.fielder.tuning import Tuning
-from intercept.studies.results import describe_seeds
-from intercept.studies.study import Seeds
-from intercept.studies.workers import Workers
+from intercept.runs.fielder.runs import BLOCK, TRIALS, TrainedFielder, train_fielder
+from intercept.runs.fielder.tuning import Tuning
+from intercept.runs.results import describe_seeds
+from intercept.runs.study import Seeds
+from intercept.runs.workers import Workers
 
 # Tight enough that a cue with a pole, such as d2_tan, keeps its detail: see extras/fielder_cues.
 PERCENTILE = 20.0

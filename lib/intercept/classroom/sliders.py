@@ -16,10 +16,10 @@ from intercept.fielder.env import FielderEnv
 from intercept.fielder.flight import TIME_STEP, fly
 from intercept.progress import in_jupyterlab
 from intercept.report.style import BLUE, GREY, ORANGE, PALETTE, VERMILION, Plot, new_figure
+from intercept.runs.store import Run
 from intercept.stick import task
 from intercept.stick.compiled import CompiledSimulator
 from intercept.stick.observer import Observer
-from intercept.studies.store import Run
 
 FIELDERS = (*(f"learned, set {name}" for name in SETS), *baselines.BASELINES)
 ARMS = tuple(f"{name}-{frames}f" for frames in (2, 1) for name in ("links", "joints", "both"))

@@ -9,13 +9,13 @@ from intercept.features import Feature
 from intercept.inputs import InputError
 from intercept.report.stick_figures import learning_curves
 from intercept.report.stick_further import features_table
+from intercept.runs import files, training
+from intercept.runs.options import Options
+from intercept.runs.results import Entry, Results
+from intercept.runs.spec import RunSpec, Trial
+from intercept.runs.store import Run
+from intercept.runs.study import MAX_RUNS, shipped_study
 from intercept.stick.features import Observation, robot_features
-from intercept.studies import files, training
-from intercept.studies.options import Options
-from intercept.studies.results import Entry, Results
-from intercept.studies.spec import RunSpec, Trial
-from intercept.studies.store import Run
-from intercept.studies.study import MAX_RUNS, shipped_study
 
 
 def compare_stick(

@@ -8,9 +8,9 @@ from intercept.report.output import Table
 from intercept.report.scorecard import claims_table
 from intercept.report.stick_claims import covers_the_paper, stick_claims
 from intercept.report.verdicts import Accepted, Claim
-from intercept.studies.fielder.tuning import JUDGED, WITH_TRACE
-from intercept.studies.frames import Frames
-from intercept.studies.results import THRESHOLD, Results
+from intercept.runs.fielder.tuning import JUDGED, WITH_TRACE
+from intercept.runs.frames import Frames
+from intercept.runs.results import THRESHOLD, Results
 
 PRINTED_ACCELERATION = "acceleration-1"  # a variant of the assumptions study
 

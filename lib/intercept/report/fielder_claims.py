@@ -15,9 +15,9 @@ from intercept.report.fielder_learning import of
 from intercept.report.fielder_physics import ANGLE, NEAR, OFFSET, flights
 from intercept.report.stats import Estimate
 from intercept.report.verdicts import PHYSICS_TOLERANCE, RATE_TOLERANCE, Accepted, Claim
-from intercept.studies.fielder.paper import LATE_STEP, TEST_ANGLES
-from intercept.studies.fielder.tuning import LEARNS
-from intercept.studies.frames import Frames
+from intercept.runs.fielder.paper import LATE_STEP, TEST_ANGLES
+from intercept.runs.fielder.tuning import LEARNS
+from intercept.runs.frames import Frames
 
 NEAR_ZERO = 1e-3  # 1/s²: far above rounding error, and 0.1% of the range that the paper clips to
 MOST = 50.0  # per cent

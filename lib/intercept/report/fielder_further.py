@@ -9,8 +9,8 @@ from intercept.report.fielder_learning import SET_COLOURS, of
 from intercept.report.output import Table
 from intercept.report.stats import interval
 from intercept.report.style import PURPLE, Plot, new_figure, plot_runs
-from intercept.studies.fielder.cue_study import DELAYS, NOISES, PERCENTILES, STRESSED
-from intercept.studies.frames import Frames
+from intercept.runs.fielder.cue_study import DELAYS, NOISES, PERCENTILES, STRESSED
+from intercept.runs.frames import Frames
 
 
 def cue_ranking(results: Frames) -> Table:

@@ -16,11 +16,11 @@ from intercept.report.film import captioned, side_by_side
 from intercept.report.output import Table
 from intercept.report.stats import interval
 from intercept.report.style import BLUE, GREEN, GREY, ORANGE, VERMILION, Plot, new_figure, plot_runs
-from intercept.studies.fielder import paper
-from intercept.studies.fielder.runs import BLOCK
-from intercept.studies.fielder.tuning import JUDGED, LEARNS
-from intercept.studies.frames import Frames
-from intercept.studies.results import describe_seeds
+from intercept.runs.fielder import paper
+from intercept.runs.fielder.runs import BLOCK
+from intercept.runs.fielder.tuning import JUDGED, LEARNS
+from intercept.runs.frames import Frames
+from intercept.runs.results import describe_seeds
 
 SET_COLOURS = dict(zip(SETS, (BLUE, ORANGE, GREEN), strict=True))
 

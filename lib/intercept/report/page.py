@@ -15,7 +15,7 @@ from intercept.report import scorecard, stats
 from intercept.report.film import gif
 from intercept.report.output import Table, latex_text, save_figure
 from intercept.report.verdicts import RULE
-from intercept.studies.results import Results
+from intercept.runs.results import Results
 
 INLINE_ROWS = 100  # a longer table is folded away in the page, and written only as CSV
 

@@ -11,8 +11,8 @@ from intercept.inputs import abbreviate
 from intercept.report import published, stats
 from intercept.report.stats import Estimate
 from intercept.report.verdicts import EFFECT_TOLERANCE, RATE_TOLERANCE, Accepted, Claim
+from intercept.runs.results import MATCHED_SHARE, SUCCESS, THRESHOLD, Results
 from intercept.stick.task import OUTCOMES
-from intercept.studies.results import MATCHED_SHARE, SUCCESS, THRESHOLD, Results
 
 Cell = tuple[str, int]
 J1, L1, B1, J2, L2, B2 = CELLS = [(o, f) for f in (1, 2) for o in ("joints", "links", "both")]

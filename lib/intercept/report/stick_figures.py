@@ -28,8 +28,8 @@ from intercept.report.style import (
     new_figure,
     plot_runs,
 )
+from intercept.runs.results import SUCCESS, THRESHOLD, Results
 from intercept.stick.task import OUTCOMES
-from intercept.studies.results import SUCCESS, THRESHOLD, Results
 
 OUTCOME_COLOURS = dict(zip(OUTCOMES, (SKY, VERMILION, YELLOW, PURPLE), strict=True))
 TYPE_COLOURS = {"joints": ORANGE, "links": BLUE, "both": GREEN}

@@ -12,8 +12,8 @@ from intercept.report.stats import interval
 from intercept.report.stick_figures import TYPE_COLOURS, published_success
 from intercept.report.stick_tables import mean_steps, observation_title
 from intercept.report.style import GREY, PUBLISHED_MARK, PURPLE, Plot, new_figure
+from intercept.runs.results import Results
 from intercept.stick.task import CONDITIONS
-from intercept.studies.results import Results
 
 DOTS = " Dots: runs. Bars: the mean's 95% interval."
 HARDER = "speed-1-5"

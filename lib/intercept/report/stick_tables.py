@@ -10,8 +10,8 @@ from intercept.inputs import abbreviate
 from intercept.report import published, stats
 from intercept.report.output import Table
 from intercept.report.stats import interval
+from intercept.runs.results import MATCHED_SHARE, THRESHOLD, WINDOW, Results, first_crossing
 from intercept.stick.task import OUTCOMES
-from intercept.studies.results import MATCHED_SHARE, THRESHOLD, WINDOW, Results, first_crossing
 
 PAPER_TYPES = ("joints", "links", "both")
 # The paper's table number, its subject, and each condition's heading.

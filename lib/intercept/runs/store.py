@@ -15,9 +15,9 @@ from filelock import BaseFileLock, FileLock
 from intercept.agents.policy import Policy
 from intercept.features import Feature
 from intercept.inputs import InputError
+from intercept.runs import files
+from intercept.runs.spec import Counts, RunSpec, Trial
 from intercept.stick.task import OUTCOMES
-from intercept.studies import files
-from intercept.studies.spec import Counts, RunSpec, Trial
 
 RECORD, POLICY, CURVE = "run.json", "policy.safetensors", "curve.csv"
 EVALUATIONS, CHECKPOINT = "evaluations.json", "checkpoint.safetensors"

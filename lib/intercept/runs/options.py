@@ -7,9 +7,8 @@ from pydantic import BeforeValidator, model_validator
 
 from intercept import paths
 from intercept.inputs import Choices, InputError, one_of
-from intercept.stick.task import SimulatorName
-from intercept.studies.spec import Engine, Frames, Steps
-from intercept.studies.study import (
+from intercept.runs.spec import Engine, Frames, Steps
+from intercept.runs.study import (
     PROFILES,
     ObservationName,
     Seeds,
@@ -17,7 +16,8 @@ from intercept.studies.study import (
     read_study,
     shipped_study,
 )
-from intercept.studies.workers import Workers
+from intercept.runs.workers import Workers
+from intercept.stick.task import SimulatorName
 
 SHIPPED_PROFILES = ("scaled", "fast")  # their runs are in data/runs; the first is the default
 _GRID = "steps", "seeds", "observations", "frames"

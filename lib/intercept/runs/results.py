@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from intercept.inputs import abbreviate
+from intercept.runs.spec import Trial
+from intercept.runs.store import Run
 from intercept.stick.task import OUTCOMES
-from intercept.studies.spec import Trial
-from intercept.studies.store import Run
 
 THRESHOLD = 85.0  # per cent
 WINDOW = 2000  # episodes behind each point of a learning curve

@@ -10,12 +10,12 @@ import numpy as np
 from intercept.agents.policy import Policy
 from intercept.features import Feature
 from intercept.inputs import InputError
+from intercept.runs.provenance import provenance
+from intercept.runs.spec import Counts, RunSpec, Trial
+from intercept.runs.store import CURVE_COLUMNS, Checkpoint
 from intercept.stick import task
 from intercept.stick.env import SIMULATOR_CLASSES
 from intercept.stick.observer import Observer
-from intercept.studies.provenance import provenance
-from intercept.studies.spec import Counts, RunSpec, Trial
-from intercept.studies.store import CURVE_COLUMNS, Checkpoint
 
 SECONDS_A_CHECKPOINT = 10.0
 RLLIB_SAMPLES_A_CHECKPOINT = 150_000  # steps x epochs: under a minute

@@ -7,11 +7,11 @@ import pandas as pd
 
 from intercept.agents.ahc import Settings
 from intercept.fielder.cues import OPTIONAL, SETS
-from intercept.studies.fielder.runs import TRIALS, Reading, held_out_starts, train_fielder
-from intercept.studies.fielder.tuning import WITH_TRACE, Tuning
-from intercept.studies.frames import Frames
-from intercept.studies.provenance import provenance
-from intercept.studies.workers import Workers
+from intercept.runs.fielder.runs import TRIALS, Reading, held_out_starts, train_fielder
+from intercept.runs.fielder.tuning import WITH_TRACE, Tuning
+from intercept.runs.frames import Frames
+from intercept.runs.provenance import provenance
+from intercept.runs.workers import Workers
 
 FILE = "fielder/cues.json"
 SEEDS, STRESS_SEEDS = 5, 10

@@ -13,9 +13,9 @@ from ruamel.yaml import YAML, YAMLError
 from intercept import paths
 from intercept.agents.recipe import Recipe
 from intercept.inputs import Choices, Count, InputError, Items, Model, Real, choose
+from intercept.runs.spec import EvaluationSteps, Frames, RunSpec, Seed, Steps, Trial
 from intercept.stick.features import observation_name, robot_features
 from intercept.stick.task import CONDITIONS, STRONG_MOTORS, ConditionName, SimulatorName, Task
-from intercept.studies.spec import EvaluationSteps, Frames, RunSpec, Seed, Steps, Trial
 
 PROFILES = ("smoke", "fast", "scaled", "paper")
 RECIPES = ("fast", "short", "scaled", "paper")  # each is that of the shipped study of its name

@@ -78,7 +78,7 @@ class Workers(Model):
 
     def _pool(self) -> Pool:
         if self.ray:
-            from intercept.studies.cluster import RayPool
+            from intercept.runs.cluster import RayPool
 
             return RayPool(self.ray, self.workers)
         return LocalPool(self.workers or loky.cpu_count())
@@ -86,7 +86,7 @@ class Workers(Model):
     def check_cluster(self) -> None:
         """Fails at once on a dead address, even if no job turns out to need the cluster."""
         if self.ray:
-            from intercept.studies.cluster import reach
+            from intercept.runs.cluster import reach
 
             reach(self.ray)
 

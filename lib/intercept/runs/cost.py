@@ -7,9 +7,9 @@ from contextlib import closing
 from functools import partial
 
 from intercept.inputs import InputError, abbreviate
-from intercept.studies import jobs
-from intercept.studies.spec import RunSpec
-from intercept.studies.workers import Workers
+from intercept.runs import jobs
+from intercept.runs.spec import RunSpec
+from intercept.runs.workers import Workers
 
 SAMPLE_STEPS = 2000
 

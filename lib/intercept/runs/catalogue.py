@@ -6,12 +6,12 @@ from pathlib import Path
 from intercept import paths
 from intercept.inputs import choose
 from intercept.progress import announce
-from intercept.studies.fielder import cue_study, paper, tuning
-from intercept.studies.frames import Frames
-from intercept.studies.options import Options
-from intercept.studies.plan import Plan
-from intercept.studies.study import read_study, shipped_study
-from intercept.studies.workers import Workers
+from intercept.runs.fielder import cue_study, paper, tuning
+from intercept.runs.frames import Frames
+from intercept.runs.options import Options
+from intercept.runs.plan import Plan
+from intercept.runs.study import read_study, shipped_study
+from intercept.runs.workers import Workers
 
 FIELDER_STUDIES: dict[str, tuple[Callable[[Workers], Frames], str]] = {
     "fielder-tuning": (tuning.tune, tuning.FILE),

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from intercept.inputs import InputError
-from intercept.studies import jobs
-from intercept.studies.results import Results
-from intercept.studies.workers import Workers
+from intercept.runs import jobs
+from intercept.runs.results import Results
+from intercept.runs.workers import Workers
 
 FALSE_ALARMS = 0.01  # the chance that any comparison fails with nothing wrong (Bonferroni)
 PYBULLET_SAMPLE = 7  # evaluations of each study

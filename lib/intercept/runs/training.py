@@ -10,11 +10,11 @@ from tqdm import tqdm
 
 from intercept.features import Feature
 from intercept.progress import announce, progress_bar
-from intercept.studies import jobs, store
-from intercept.studies.provenance import provenance
-from intercept.studies.spec import RunSpec, Trial
-from intercept.studies.store import Checkpoint, Run
-from intercept.studies.workers import Chain, Workers
+from intercept.runs import jobs, store
+from intercept.runs.provenance import provenance
+from intercept.runs.spec import RunSpec, Trial
+from intercept.runs.store import Checkpoint, Run
+from intercept.runs.workers import Chain, Workers
 
 
 def _acquire(lock: BaseFileLock, folder: Path) -> Chain:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from intercept.inputs import InputError
-from intercept.studies import files, store
+from intercept.runs import files, store
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from intercept import paths
 from intercept.agents.ahc import Settings
 from intercept.fielder.cues import SETS
 from intercept.fielder.senses import DERIVATIVE_FORMS, Senses
-from intercept.studies.fielder.runs import TRIALS, Reading, train_fielder
-from intercept.studies.frames import Frames
-from intercept.studies.provenance import provenance
-from intercept.studies.workers import Workers
+from intercept.runs.fielder.runs import TRIALS, Reading, train_fielder
+from intercept.runs.frames import Frames
+from intercept.runs.provenance import provenance
+from intercept.runs.workers import Workers
 
 FILE = "fielder/tuning.json"
 D2_PHI_CLIPS = (0.1, 0.2, 0.5)

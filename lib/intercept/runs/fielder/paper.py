@@ -14,16 +14,16 @@ from intercept.fielder import baselines
 from intercept.fielder.cues import SETS
 from intercept.fielder.env import FielderEnv
 from intercept.fielder.flight import TIME_STEP, fly
-from intercept.studies.fielder.runs import (
+from intercept.runs.fielder.runs import (
     TRIALS,
     TrainedFielder,
     held_out_starts,
     train_fielder,
 )
-from intercept.studies.fielder.tuning import Cell, Tuning, cells, readings
-from intercept.studies.frames import Frames
-from intercept.studies.provenance import provenance
-from intercept.studies.workers import Workers
+from intercept.runs.fielder.tuning import Cell, Tuning, cells, readings
+from intercept.runs.frames import Frames
+from intercept.runs.provenance import provenance
+from intercept.runs.workers import Workers
 
 FILE = "fielder/paper.json"
 SHOWN_ANGLE = 60.0

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from intercept.agents.policy import Policy
+from intercept.runs import jobs
+from intercept.runs.results import outcome_rates
+from intercept.runs.spec import RunSpec, Trial
+from intercept.runs.store import Checkpoint
+from intercept.runs.study import shipped_study
+from intercept.runs.workers import Workers
 from intercept.stick.task import CHOICES, JOINTS, OUTCOMES, SIMULATORS
-from intercept.studies import jobs
-from intercept.studies.results import outcome_rates
-from intercept.studies.spec import RunSpec, Trial
-from intercept.studies.store import Checkpoint
-from intercept.studies.study import shipped_study
-from intercept.studies.workers import Workers
 
 
 def blind_policy(like: Policy, logits: tuple[float, float, float]) -> Policy:

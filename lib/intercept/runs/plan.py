@@ -8,13 +8,13 @@ from typing import NamedTuple
 from intercept import paths
 from intercept.inputs import InputError
 from intercept.progress import announce
-from intercept.studies import store, training
-from intercept.studies.cost import estimate_cost, require_consent
-from intercept.studies.options import SHIPPED_PROFILES, Options
-from intercept.studies.results import Entry, Results
-from intercept.studies.spec import RunSpec, Trial
-from intercept.studies.store import Run
-from intercept.studies.study import Study, shipped_study
+from intercept.runs import store, training
+from intercept.runs.cost import estimate_cost, require_consent
+from intercept.runs.options import SHIPPED_PROFILES, Options
+from intercept.runs.results import Entry, Results
+from intercept.runs.spec import RunSpec, Trial
+from intercept.runs.store import Run
+from intercept.runs.study import Study, shipped_study
 
 
 class Place(NamedTuple):
