@@ -17,13 +17,24 @@ _PUBLIC = {
     "InputError": "intercept.inputs",
     "feature": "intercept.features",
     "load_policy": "intercept.runs.store",
+    "load": "intercept.runs.results",
+    "run": "intercept.runs.run",
+    "published": "intercept.analysis.published",
+    "Condition": "intercept.stick.task",
+    "evaluate": "intercept.classroom.evaluate",
+    "watch": "intercept.classroom.watch",
+    "sb3_env": "intercept.stick.sb3",
     "compare_stick": "intercept.classroom.stick",
     "compare_fielder": "intercept.classroom.fielder",
 }
-__all__ = list(_PUBLIC)
+__all__ = [name for name in _PUBLIC if name != "sb3_env"]  # which needs Stable-Baselines3
 
 
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'intercept' has no attribute {name!r}")
     return getattr(import_module(_PUBLIC[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(_PUBLIC)

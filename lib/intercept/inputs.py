@@ -24,7 +24,11 @@ T = TypeVar("T")
 
 
 class InputError(ValueError):
-    """Something that the user can put right. The command line shows it without a traceback."""
+    """Something that the user can put right, so it is shown without a traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of one."""
+        return f"InputError: {self}".splitlines()
 
 
 def unknown(kind: str, name: object, allowed: Collection[str]) -> InputError:

@@ -1,4 +1,4 @@
-"""Progress that the user can see: a widget in JupyterLab, and the terminal otherwise."""
+"""Progress that the user can see: in the cell in JupyterLab, and in the terminal otherwise."""
 
 import io
 import os
@@ -42,11 +42,9 @@ def announce(message: str, also_returned: bool = False) -> None:
 
 
 def progress_bar(title: str, total: float, unit: str) -> tqdm:
-    """Shows the share done and the time left."""
+    """Shows the share done and the time left. It is text, since a saved widget does not reopen."""
     style: dict[str, Any] = {"desc": title, "total": total, "unit": unit, "smoothing": 0}
     style["unit_scale"] = total > 1000
     if in_jupyterlab():
-        from tqdm import notebook
-
-        return notebook.tqdm(leave=False, **style)
+        return tqdm(file=sys.stdout, leave=False, ncols=90, **style)
     return tqdm(file=_terminal(), mininterval=0.2 if _terminal().isatty() else 30, **style)
