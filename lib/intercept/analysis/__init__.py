@@ -1,0 +1,1 @@
+"""What several notebooks share: intervals, the verdict rule, plot style and file export."""
