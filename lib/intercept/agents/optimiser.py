@@ -66,7 +66,7 @@ def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
 
 class Optimiser:
     def __init__(self, network: Network, recipe: Recipe) -> None:
-        self.recipe = recipe
+        self.recipe, self.gradient = recipe, network.gradient
         self.mean, self.square = np.zeros((2, len(network.parameters)), np.float32)
         self.steps = np.zeros(1, np.int64)
         arrays = network.parameters, raw(network.working), raw(network.gradient), self.mean
@@ -83,6 +83,8 @@ class Optimiser:
 
     def step(self, rate_factor: float) -> None:
         self.steps += 1
+        if limit := self.recipe.gradient_clip:
+            self.gradient *= limit / max(limit, float(self.gradient.float().norm()))
         for arrays in self._adam:
             _adam(self.recipe.learning_rate * rate_factor, int(self.steps[0]), *arrays)
         for (parameters, working, gradient, momentum), direction in self._muon:

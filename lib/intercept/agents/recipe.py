@@ -31,6 +31,8 @@ class Recipe(Model):
     value_weight: Weight = 1.0
     kl_weight: Weight = 0.2  # the penalty's first weight; 0 switches it off
     kl_target: Annotated[Real, Field(gt=0, le=10)] = 0.01
+    entropy_weight: Weight = 0.0  # a bonus for keeping the actions random
+    gradient_clip: Weight = 0.0  # above 0, longer gradients are cut to this length
     learning_rate: Annotated[Real, Field(gt=0, le=1)] = 5e-5  # Adam's
     muon_rate: Share = 0.0  # above 0, Muon trains the hidden layers' weights at this rate
     anneal: bool = False  # rates fall linearly to zero over the budget
@@ -59,9 +61,3 @@ class Recipe(Model):
 
     def rate_factor(self, iteration: int, iterations: int) -> float:
         return 1 - iteration / iterations if self.anneal else 1.0
-
-    def for_engine(self, engine: str) -> Self:
-        """RLlib has no Muon, so there Adam trains every layer."""
-        if engine == "rllib" and self.muon_rate:
-            return self.replace(muon_rate=0)
-        return self
