@@ -1,101 +1,143 @@
-"""All that a user's function depends on: hashed for a run's identity, and sent to workers."""
+"""Users' own code: loaded by name, cleared of remembered values, and sent to workers."""
 
-import dis
+import functools
 import hashlib
-import pickle
+import importlib.util
+import io
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable
-from functools import partial
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+from intercept.inputs import InputError
+
+_OURS = Path(__file__).parent, Path(sysconfig.get_path("stdlib"))
+_CACHED_FUNCTION = type(functools.cache(print))
+_compiled_from: WeakKeyDictionary[Any, bytes] = WeakKeyDictionary()
 
 
-def _in_library(module_name: str) -> bool:
-    top = module_name.partition(".")[0]
-    file = getattr(sys.modules.get(top), "__file__", None) or ""
-    installed = top in ("intercept", *sys.stdlib_module_names) or file.startswith(_LIBRARY_FOLDERS)
-    return installed and top != "__main__"
+@functools.cache
+def _holds_packages(folder: Path) -> bool:
+    return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
 
 
-def _names(code: CodeType, *operations: str) -> tuple[str, ...]:
-    """The names that these operations load, here and in nested functions."""
-    own = [step.argval for step in dis.get_instructions(code) if step.opname in operations]
-    nested = (_names(inner, *operations) for inner in code.co_consts if isinstance(inner, CodeType))
-    return (*own, *(name for names in nested for name in names))
+@functools.cache
+def is_users_file(file: str) -> bool:
+    """Whether code is a notebook's cell or the user's own file, as opposed to an installed one."""
+    if not Path(file).is_file():  # a cell, or a source that was compiled into a library
+        return not file.startswith("<frozen") and not file.endswith(".pyx")
+    return not any(folder in _OURS or _holds_packages(folder) for folder in Path(file).parents)
 
 
-class UserCode:
-    """Follows a function into its globals, closure and helpers. Libraries count by name alone."""
+def _users_modules() -> list[ModuleType]:
+    modules = [m for m in list(sys.modules.values()) if type(m) is ModuleType]
+    files = {m: str(vars(m).get("__file__")) for m in modules if sys.modules.get(m.__name__) is m}
+    return [
+        module
+        for module, file in files.items()
+        if file.endswith(".py") and Path(file).is_absolute() and is_users_file(file)
+    ]
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self._digest = hashlib.sha256()
-        self._modules: set[ModuleType] = set()
-        self._visit(function, (), frozenset())
 
-    def fingerprint(self) -> str:
-        return self._digest.hexdigest()[:16]
+def _cached(function: Callable, parameters: dict[str, Any]) -> Callable:
+    return functools.lru_cache(**parameters)(function)
 
-    def by_value(self) -> bytes:
-        """The code as it is in memory: a worker may lack its file, or find another edit there."""
-        for module in self._modules:
+
+class _Pickler(cloudpickle.Pickler):
+    """Also takes `lru_cache` functions by value, and notes each helper that remembers."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.cached: list[Any] = []
+        self.compiled: list[Any] = []
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _CACHED_FUNCTION) and _is_users(value.__wrapped__):
+            self.cached.append(value)
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if hasattr(type(value), "recompile") and _is_users(getattr(value, "py_func", None)):
+            self.compiled.append(value)
+        return super().reducer_override(value)
+
+    def dump(self, value: Any) -> None:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        modules = [module for module in _users_modules() if module.__name__ not in registered]
+        for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return cloudpickle.dumps(self._function)
+            super().dump(value)
         finally:
-            for module in self._modules:
+            for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
 
-    def _visit(self, value: Any, names: tuple[str, ...], ancestors: frozenset[int]) -> None:
-        """`names` are the attributes that the calling code may read from a module."""
-        value = getattr(value, "py_func", value)  # a numba function stands for its source
-        inner: Iterable[Any] = ()
-        mark = b""
-        if isinstance(value, FunctionType | ModuleType | type):
-            home = value.__name__ if isinstance(value, ModuleType) else value.__module__ or ""
-            if _in_library(home) or id(value) in ancestors:
-                mark = value.__name__.encode()
-            else:
-                self._modules.update([sys.modules[home]] if home in sys.modules else [])
-                ancestors |= {id(value)}
-                if isinstance(value, FunctionType):
-                    names = _names(value.__code__, "LOAD_ATTR", "LOAD_METHOD")
-                inner = self._members(value, names)
-        elif isinstance(value, CodeType):
-            mark, inner = value.co_code, [value.co_names, value.co_consts]
-        elif isinstance(value, partial):
-            inner = [value.func, value.args, value.keywords]
-        elif isinstance(value, property):
-            inner = [value.fget]
-        elif hasattr(value, "__func__") or hasattr(value, "__wrapped__"):
-            inner = [getattr(value, part, None) for part in ("__func__", "__self__", "__wrapped__")]
-        elif isinstance(value, list | tuple | dict | set | frozenset):
-            mark = str(len(value)).encode()
-            inner = value.items() if isinstance(value, dict) else value
-            inner = sorted(inner, key=repr) if isinstance(value, set | frozenset) else inner
-        elif hasattr(value, "__dict__") and (
-            hasattr(value, "fingerprint") or not _in_library(type(value).__module__)
-        ):
-            inner = [type(value), vars(value)]
-        else:
-            mark = pickle.dumps(value, protocol=4)
-        self._digest.update(hashlib.sha256(mark).digest())
-        for item in inner:
-            self._visit(item, names, ancestors)
 
-    @staticmethod
-    def _members(value: FunctionType | ModuleType | type, names: tuple[str, ...]) -> list[Any]:
-        if isinstance(value, type):
-            own = [v for name, v in vars(value).items() if name == "__call__" or name[:2] != "__"]
-            return [*value.__bases__, *own]
-        if isinstance(value, ModuleType):
-            return [vars(value)[name] for name in names if name in vars(value)]
-        scope = value.__globals__
-        used = [scope[name] for name in _names(value.__code__, "LOAD_GLOBAL") if name in scope]
-        closure = [cell.cell_contents for cell in value.__closure__ or ()]
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, closure, used]
+def _is_users(function: Any) -> bool:
+    return hasattr(function, "__code__") and is_users_file(function.__code__.co_filename)
+
+
+def by_value(function: Callable) -> bytes:
+    """The code as it is in memory: a worker may lack its file, or find another edit there."""
+    _Pickler(file := io.BytesIO()).dump(function)
+    return file.getvalue()
+
+
+def refresh(function: Callable) -> bytes:
+    """Makes the helpers of a function forget what they remember from before an edit.
+
+    `lru_cache` keeps results, and numba freezes globals. A worker would start without either.
+    Returns as much of the function's pickle as can be made.
+    """
+    pickler = _Pickler(file := io.BytesIO())
+    with suppress(Exception):  # a function that cannot go to a worker still runs here
+        pickler.dump(function)
+    for helper in pickler.cached:
+        helper.cache_clear()
+    sources = {helper: by_value(helper.py_func) for helper in pickler.compiled}
+    # A caller's pickle holds its callees', so the shortest first is the innermost first.
+    for helper in sorted(sources, key=lambda helper: len(sources[helper])):
+        if _compiled_from.get(helper) != sources[helper]:
+            helper.recompile()
+            _compiled_from[helper] = sources[helper]
+    return file.getvalue()
+
+
+@functools.cache
+def _run_file(file: Path, package: str, source: bytes) -> ModuleType:
+    """Unlike `import`, it runs the file again once its text has changed."""
+    digest = hashlib.sha256(bytes(file) + source).hexdigest()[:12]
+    module = sys.modules[f"{file.stem}_{digest}"] = ModuleType(f"{file.stem}_{digest}")
+    module.__file__, module.__package__ = str(file), package
+    exec(compile(source, file, "exec"), vars(module))
+    return module
+
+
+def _module_at(place: str) -> ModuleType:
+    file = Path(place).expanduser().absolute()
+    folder = file.parent if file.suffix == ".py" else Path.cwd()
+    if str(folder) not in sys.path:  # last, so that it hides no library
+        sys.path.append(str(folder))
+    if file.suffix == ".py":
+        return _run_file(file, "", file.read_bytes())
+    importlib.invalidate_caches()
+    spec = importlib.util.find_spec(place)
+    if spec and spec.origin and spec.origin.endswith(".py") and is_users_file(spec.origin):
+        return _run_file(Path(spec.origin), spec.parent or "", Path(spec.origin).read_bytes())
+    return importlib.import_module(place)
+
+
+def load(reference: str) -> Callable:
+    """The function that "module:function" or "file.py:function" names."""
+    place, _, name = (part.strip() for part in reference.rpartition(":"))
+    try:
+        function = getattr(_module_at(place), name, None)
+    except Exception as error:
+        raise InputError(f"cannot load {reference!r}: {type(error).__name__}: {error}") from None
+    if not callable(function):
+        raise InputError(f"cannot load {reference!r}: {place} has no function {name!r}")
+    return function

@@ -1,11 +1,12 @@
 """The stick task's built-in features, and observations made of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from intercept.features import Feature, resolve
 from intercept.inputs import InputError
+from intercept.signatures import is_format_1, same_signature, signature_on
 from intercept.stick.task import JOINTS
 
 Observation = str | Feature | Sequence[str | Feature]
@@ -36,7 +37,7 @@ MAX_FEATURES = 16
 
 
 def robot_features(observation: Observation) -> tuple[Feature, ...]:
-    """The features that "links", "Both", "joints+tip" or ["joints", my_feature] stands for."""
+    """The features that "Both", "joints+my.py:reach" or ["joints", my_feature] names."""
     features = resolve(observation, BUILT_IN, {"both": BOTH.split("+")}, "observation")
     if not 0 < len(features) <= MAX_FEATURES:
         raise InputError(f"an observation takes 1 to {MAX_FEATURES} features")
@@ -48,3 +49,27 @@ def robot_features(observation: Observation) -> tuple[Feature, ...]:
 def observation_name(features: Sequence[Feature]) -> str:
     name = "+".join(feature.name for feature in features)
     return "both" if name == BOTH else name
+
+
+def signature(feature: Feature) -> str:
+    """The feature's identity, for `same_signature`. It refuses one that is faulty."""
+    from intercept.stick.probe import probe_states  # it brings numba with it
+
+    return signature_on(feature, probe_states())
+
+
+def verify(
+    features: Sequence[Feature], signatures: Mapping[str, str], in_worker: bool = False
+) -> None:
+    """Refuses a feature whose values are not those of the signature under its name."""
+    for feature in features:
+        stored = signatures.get(feature.name)
+        if stored is None or is_format_1(stored) or same_signature(stored, signature(feature)):
+            continue
+        if not in_worker:
+            raise InputError(f"feature {feature.name!r} has changed since this run was trained")
+        raise InputError(
+            f"feature {feature.name!r} gives other values in a worker than here. A file that it "
+            "reads or imports differs there, or was edited after it was loaded here: "
+            "restart Python or the kernel, and run it again."
+        )
