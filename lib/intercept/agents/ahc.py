@@ -18,8 +18,7 @@ from intercept.inputs import Model, Real
 from intercept.jit import strict_inline, strict_kernel
 
 HIDDEN = 16
-FLAT_SPOT = 0.02  # added to the slope of the actor's tanh, so that a saturated actor still learns
-SIGMA_RANGE = 1.0  # m/s² by which a gloomy critic can raise the repaired sigma
+DIVERGED = 1e6  # a TD error at which a run is given up: it misses every later ball
 
 Rate = Annotated[Real, Field(gt=0, le=1)]
 Share = Annotated[Real, Field(ge=0, le=1)]
@@ -31,9 +30,25 @@ class Settings(Model):
     actor_rate: Rate
     critic_rate: Rate
     discount: Share
-    trace_decay: Share  # the actor's lambda; 0 is no trace
-    least_sigma: Annotated[Real, Field(ge=0, le=5)]
+    trace_decay: Share  # the actor's lambda, under a reading with a trace
+    least_sigma: Annotated[Real, Field(ge=0, le=5)]  # m/s², under a reading with a floor
     initial_spread: Annotated[Real, Field(gt=0, le=10)]  # of the hidden weights
+
+
+class Rule(NamedTuple):
+    """The numbers in the learning rule. With V the critic's value, exploration has
+
+    sigma = least_sigma + min(max(sigma_sign * V, 0), sigma_range). The defaults are the paper's.
+    """
+
+    actor_rate: float
+    critic_rate: float
+    discount: float
+    trace_decay: float = 0.0
+    flat_spot: float = 0.0  # added to the slope of the actor's tanh, so that it learns saturated
+    sigma_sign: float = 1.0
+    least_sigma: float = 0.0
+    sigma_range: float = math.inf
 
 
 def new_network(inputs: int, spread: float, rng: np.random.Generator) -> np.ndarray:
@@ -111,15 +126,8 @@ def new_memory(inputs: int, spread: float, rng: np.random.Generator) -> np.ndarr
 
 
 @strict_kernel
-def learn(
-    trials: Any, starts: Any, memory: Any, rates: Any, repaired: bool, rng: Any
-) -> tuple[np.ndarray, int]:
-    """Trains on (n, 2) launch angles and positions. Returns which were caught, and the steps.
-
-    `rates` are the first five of `Settings`. The paper prints sigma = max(V, 0), which is zero
-    because no utility is positive; the repaired sigma grows with -V instead.
-    """
-    actor_rate, critic_rate, discount, trace_decay, least_sigma = rates
+def learn(trials: Any, starts: Any, memory: Any, rule: Rule, rng: Any) -> tuple[np.ndarray, int]:
+    """Trains on (n, 2) launch angles and positions. Returns which were caught, and the steps."""
     trial, hidden = trials[0], memory[4, 0]
     actor, critic, trace, critic_gradient = memory[0], memory[1], memory[2], memory[3]
     actor_update = actor.ravel(), trace.ravel()
@@ -131,21 +139,21 @@ def learn(
         while not landed(trial):
             value = forward(critic, trial.seen, hidden)
             accumulate_gradient(critic, trial.seen, hidden, critic_gradient, 0.0, 1.0)
-            sigma = least_sigma + min(max(-value, 0), SIGMA_RANGE) if repaired else max(value, 0)
+            sigma = rule.least_sigma + min(max(rule.sigma_sign * value, 0), rule.sigma_range)
             deviation = rng.standard_normal() if sigma > 0 else 0.0
 
             push = tanh(forward(actor, trial.seen, hidden))
-            eligibility = deviation * (1 + FLAT_SPOT - push**2)
+            eligibility = deviation * (1 + rule.flat_spot - push**2)
             accumulate_gradient(actor, trial.seen, hidden, trace, keep, eligibility)
-            keep = discount * trace_decay
+            keep = rule.discount * rule.trace_decay
 
             reward = move(trial, MAX_ACCELERATION * push + sigma * deviation, rng)
-            future = 0.0 if landed(trial) else discount * forward(critic, trial.seen, hidden)
+            future = 0.0 if landed(trial) else rule.discount * forward(critic, trial.seen, hidden)
             error = reward + future - value
-            if trial.failed_input or not math.fabs(error) < 1e6:  # diverged: it catches no more
+            if trial.failed_input or not math.fabs(error) < DIVERGED:
                 return caught, steps
-            _add(critic_update, critic_rate * error)
-            _add(actor_update, actor_rate * error)
+            _add(critic_update, rule.critic_rate * error)
+            _add(actor_update, rule.actor_rate * error)
             caught[number] = landed(trial) and reward == 0
             steps += 1
     return caught, steps

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from intercept.agents.ahc import Played
 from intercept.fielder.cues import PAPER_CLIPS
 from intercept.fielder.env import FielderEnv
 from intercept.fielder.trial import MAX_ACCELERATION
@@ -47,3 +49,15 @@ def play(env: FielderEnv, fielder: Fielder, **reset: Any) -> Iterator[tuple[np.n
         action = min(max(fielder(observation, env), -MAX_ACCELERATION), MAX_ACCELERATION)
         observation, _, _, _, info = env.step([action])
         yield observation, info
+
+
+def play_starts(fielder: Fielder, starts: np.ndarray) -> Played:
+    """As `TrainedFielder.play`, for a hand-coded fielder. It records no inputs."""
+    env, trials = FielderEnv(), []
+    for angle, position in starts:
+        options = {"angle": angle, "position": position}
+        trials.append([info for _, info in play(env, fielder, options=options)])
+    ends = pd.DataFrame([infos[-1] for infos in trials])
+    positions = pd.DataFrame([[info["position"] for info in infos[:-1]] for infos in trials])
+    columns = (ends[name].to_numpy() for name in ("is_success", "landing", "position", "velocity"))
+    return Played._make([*columns, positions.to_numpy(), np.empty(0)])

@@ -111,6 +111,20 @@ ALWAYS_OBSERVED = tuple(cue.__name__ for cue in _ALWAYS)
 OPTIONAL = tuple(cue.__name__ for cue in _OPTIONAL)
 SETS = {"A": ("d2_tan", "v_p"), "B": ("d2_tan",), "C": ("d2_phi",)}
 
+# Each cue's symbol, meaning and unit. The first seven are the paper's Table 1.
+LABELS = {
+    "phi": ("φ", "angle of elevation", "rad"),
+    "d_phi": ("dφ/dt", "its rate", "rad/s"),
+    "d2_phi": ("d²φ/dt²", "its acceleration", "rad/s²"),
+    "distance": ("D", "distance to the ball", "m"),
+    "d_distance": ("dD/dt", "its rate", "m/s"),
+    "v_p": ("v_p", "velocity across the line of sight", "m/s"),
+    "d_v_p": ("dv_p/dt", "its rate", "m/s²"),
+    "tan": ("tan φ", "slope of the line of sight", "1"),
+    "d_tan": ("d(tan φ)/dt", "its rate", "1/s"),
+    "d2_tan": ("d²(tan φ)/dt²", "optical acceleration", "1/s²"),
+    "disparity": ("δ", "angle between the eyes' lines of sight", "rad"),
+}
 PAPER_CLIPS = {
     "phi": (0.0, np.pi),
     "velocity": (-10.0, 10.0),

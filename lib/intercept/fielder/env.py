@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from intercept.fielder.cues import Cues, inputs_for
 from intercept.fielder.flight import TIME_STEP, Angle, Position
-from intercept.fielder.senses import Senses, check_cues, new_trial
+from intercept.fielder.senses import Senses, check_cues, connect_cues, new_trial
 from intercept.fielder.trial import (
     ANGLES,
     CATCHING_RADIUS,
@@ -19,6 +19,8 @@ from intercept.fielder.trial import (
 )
 from intercept.inputs import InputError, Model, choose
 
+# The largest action, in m/s². Free motion's is a bound for Gymnasium, far above any learner's.
+ACTION_LIMITS = {"limited": MAX_ACCELERATION, "free": 100.0}
 PICTURE_SIZE = (480, 240)
 _PIXELS_A_METRE, _MARGIN = 5, 20
 
@@ -31,24 +33,40 @@ class _Start(Model):
 class FielderEnv(gym.Env):
     """The action is an acceleration in m/s², and the observation the cues scaled to [0, 1].
 
+    `motion` is "limited" to 5 m/s² and 10 m/s, or "free" as in the paper, which clips only inputs.
     Keyword arguments beyond those named set the fields of `Senses`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / TIME_STEP)}  # noqa: RUF012
 
-    def __init__(self, cues: Cues = "A", render_mode: str | None = None, **senses: Any) -> None:
-        self.inputs = inputs_for(cues)
-        self._trials = new_trial(self.inputs, Senses(**senses))
-        self.trial = self._trials[0]
-        self._seen = self.trial["seen"][: len(self.inputs)]
-        self.observation_space = gym.spaces.Box(0, 1, self._seen.shape)
-        self.action_space = gym.spaces.Box(-MAX_ACCELERATION, MAX_ACCELERATION, (1,))
+    def __init__(
+        self,
+        cues: Cues = "A",
+        render_mode: str | None = None,
+        motion: str = "limited",
+        **senses: Any,
+    ) -> None:
+        self.inputs, self.senses = inputs_for(cues), Senses(**senses)
+        self.motion = choose("motion", motion, ACTION_LIMITS)
+        self._trials = new_trial(self.inputs, self.senses, self.motion == "limited")
+        self.observation_space = gym.spaces.Box(0, 1, (len(self.inputs),))
+        limit = ACTION_LIMITS[self.motion]
+        self.action_space = gym.spaces.Box(-limit, limit, (1,))
         self.render_mode = render_mode and choose("render_mode", render_mode, ["rgb_array"])
         self._over = True
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _trials=state["_trials"].copy())
+        connect_cues(self._trials, self.inputs, self.senses)
+
+    @property
+    def trial(self) -> Any:
+        """The `TRIAL` under way."""
+        return self._trials[0]
+
     def _observe(self) -> np.ndarray:
         check_cues(self._trials, self.inputs)
-        return self._seen.astype(np.float32)
+        return self._trials["seen"][0, : len(self.inputs)].astype(np.float32)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
         """`options` may fix the launch `angle` (degrees) and the fielder's `position` (m)."""
@@ -61,12 +79,11 @@ class FielderEnv(gym.Env):
         return self._observe(), dict(start)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
-        action = np.asarray(action)
+        action, limit = np.asarray(action), ACTION_LIMITS[self.motion]
         numeric = action.shape == (1,) and action.dtype.kind in "fiu"
-        if not (numeric and abs(float(action[0])) <= MAX_ACCELERATION):
+        if not (numeric and abs(float(action[0])) <= limit):
             raise InputError(
-                f"the action must have shape (1,) and lie within ±{MAX_ACCELERATION:g} m/s², "
-                f"not {action!r}"
+                f"the action must have shape (1,) and lie within ±{limit:g} m/s², not {action!r}"
             )
         if self._over:
             raise gym.error.ResetNeeded("the ball is not in the air: call reset()")
@@ -80,10 +97,7 @@ class FielderEnv(gym.Env):
         if not self.render_mode:
             return None
         trial = self.trial
-        path = trial["flight"][: min(trial["step"] + 1, trial["airborne"]), :2]
-        if self._over:
-            path = np.vstack([path, [trial["landing"], 0]])
-        return _draw(path, trial["position"])
+        return _draw(trial["flight"][: trial["step"] + 1, :2], trial["position"])
 
 
 def _draw(path: np.ndarray, position: float) -> np.ndarray:

@@ -50,6 +50,13 @@ def _next_sample(ball: Ball, drag: float) -> Ball:
     )
 
 
+@strict_inline
+def ball_on_the_ground(sample: Any, fall: float, landing: float) -> Ball:
+    """The ball as it lands, `fall` seconds after its last airborne sample."""
+    _, _, vx, vy, ax, ay = sample
+    return _ball(landing, 0.0, vx + ax * fall, vy + ay * fall, DRAG)
+
+
 @strict_kernel
 def fill_flight(samples: Any, angle: float, drag: float) -> tuple[int, float, float]:
     """Fills rows of `Ball`, to two samples past the last airborne one.

@@ -66,13 +66,20 @@ def new_trial(inputs: Sequence[Feature], senses: Senses, limited: bool = True) -
     trial["feels_acceleration"] = senses.derivatives == "analytic with own acceleration"
     trial["noise"], trial["delay"] = senses.noise, senses.delay
     for index, cue in enumerate(inputs):
+        trial["low"][index], trial["high"][index] = senses.clip(cue)
+    connect_cues(trials, inputs, senses)
+    return trials
+
+
+def connect_cues(trials: np.ndarray, inputs: Sequence[Feature], senses: Senses) -> None:
+    """Points the trial at the cues' machine code, whose addresses hold in this process alone."""
+    trial = trials[0]
+    for index, cue in enumerate(inputs):
         source = cue
         if senses.derivatives == "finite differences" and cue.name in DERIVATIVES:
             name, trial["order"][index] = DERIVATIVES[cue.name]
             source = BUILT_IN[name]
         trial["address"][index] = address_of(source, survey())
-        trial["low"][index], trial["high"][index] = senses.clip(cue)
-    return trials
 
 
 def check_cues(trials: np.ndarray, inputs: Sequence[Feature]) -> None:

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from intercept.fielder.cues import ALWAYS_OBSERVED, MAX_CUES, State
-from intercept.fielder.flight import DRAG, MAX_SAMPLES, TIME_STEP, Ball, fill_flight
+from intercept.fielder.flight import (
+    DRAG,
+    MAX_SAMPLES,
+    TIME_STEP,
+    Ball,
+    ball_on_the_ground,
+    fill_flight,
+)
 from intercept.fielder.native import call_cue
 from intercept.jit import strict_inline, strict_kernel
 
@@ -60,6 +67,11 @@ def _cue_at(trial: Any, step: int, cue: int) -> float:
     order, raw = trial.order[cue], trial.raw
     if step < order:
         return 0.0
+    if order > 0 and step == trial.airborne:  # the landing cuts the last step short
+        last = trial.landing_time - (step - 1) * TIME_STEP
+        rate = (raw[step, cue] - raw[step - 1, cue]) / last
+        before = (raw[step - 1, cue] - raw[step - 2, cue]) / TIME_STEP
+        return rate if order == 1 else 2 * (rate - before) / (last + TIME_STEP)
     if order == 1:
         return (raw[step, cue] - raw[step - 1, cue]) / TIME_STEP
     if order == 2:
@@ -121,4 +133,13 @@ def launch_trial(trials: Any, angle: float, position: float, rng: Any) -> None:
 
 @strict_kernel
 def step_trial(trials: Any, acceleration: float, rng: Any) -> tuple[float, bool]:
-    return move(trials[0], acceleration, rng), landed(trials[0])
+    """`move`, and a look at the landed ball, which the environment shows and no learner needs."""
+    trial = trials[0]
+    reward = move(trial, acceleration, rng)
+    if landed(trial):
+        fall = trial.landing_time - (trial.step - 1) * TIME_STEP
+        ball = ball_on_the_ground(trial.flight[trial.step - 1], fall, trial.landing)
+        for column in range(len(ball)):
+            trial.flight[trial.step, column] = ball[column]
+        _look(trial, rng)
+    return reward, landed(trial)

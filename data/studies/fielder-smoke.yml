@@ -1,0 +1,8 @@
+# The study `fielder`, too small to learn: it shows only that the notebook runs.
+paper: fielder
+smoke: true
+seeds: 2
+trials: 500
+groups:
+  - {readings: judged, cues: A, curve_every: 100, tests: [reliance, generalisation]}
+  - {readings: [judged, as-printed], curve_every: 100}
