@@ -10,7 +10,7 @@ from pydantic import Field
 from intercept.features import Feature
 from intercept.fielder.cues import ALWAYS_OBSERVED, BUILT_IN, DERIVATIVES, PAPER_CLIPS, State
 from intercept.fielder.flight import TIME_STEP, fly
-from intercept.fielder.native import address_of
+from intercept.fielder.native import address_of, raise_what_stopped_a_cue
 from intercept.fielder.trial import ANGLES, MAX_ACCELERATION, POSITIONS, TRIAL
 from intercept.inputs import InputError, Model, Real, Whole, one_of
 
@@ -84,6 +84,7 @@ def connect_cues(trials: np.ndarray, inputs: Sequence[Feature], senses: Senses) 
 
 def check_cues(trials: np.ndarray, inputs: Sequence[Feature]) -> None:
     """Compiled code cannot raise an error that names the cue, so call this after it."""
+    raise_what_stopped_a_cue()
     if failed := int(trials["failed_input"][0]):
         trials["failed_input"] = 0
         raise InputError(f"cue {inputs[failed - 1].name!r} failed or gave NaN during a trial")
