@@ -96,11 +96,16 @@ def ratio(
 ) -> Estimate:
     """The ratio of two groups' plain means, with Welch's interval for its logarithm.
 
-    NaN is a run that needed more than `budget`: it counts as that, and opens one end.
+    Each is (seeds,), or (cells, seeds) for the mean of several cells. NaN is a run that needed
+    more than `budget`: it counts as that, and opens one end.
     """
-    first, second = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    first, second = np.array(first, float, ndmin=2), np.array(second, float, ndmin=2)
     top, bottom = np.nan_to_num(first, nan=budget), np.nan_to_num(second, nan=budget)
-    relative = difference(top / top.mean(), bottom / bottom.mean(), confidence)
+    relative = contrast(
+        *((1 / len(top) / top.mean(), cell) for cell in top),
+        *((-1 / len(bottom) / bottom.mean(), cell) for cell in bottom),
+        confidence=confidence,
+    )
     value, low, high = map(float, top.mean() / bottom.mean() * np.exp(relative))
     return Estimate(
         value, 0.0 if np.isnan(second).any() else low, np.inf if np.isnan(first).any() else high
