@@ -75,6 +75,11 @@ class TrainedFielder:
         return 100 * float(self.caught[-round(FINAL_SHARE * len(self.caught)) :].mean())
 
     @property
+    def checksum(self) -> float:
+        """The summed size of the actor's weights, by which a run is recognised."""
+        return float(np.abs(self.actor).sum())
+
+    @property
     def limited(self) -> bool:
         return "limits" in departures(self.reading)
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
@@ -25,7 +24,7 @@ TEST_ANGLES = ((57, 62), (54, 65), (51, 68), (48, 71), (45, 75))
 STRESSES = {"noise": (0.0, 0.02, 0.05, 0.1, 0.2, 0.4), "delay": (0, 1, 2, 3, 5, 8)}
 # Learning magnifies rounding, so another maths library ends in another run. This early, the
 # weights still agree to many digits, while a change to the task or the learner has moved them.
-CHECKSUM_TRIALS = 100
+EARLY_TRIALS = 25
 
 
 def _cues_name(cues: object) -> str:
@@ -66,10 +65,6 @@ class FielderSpec(Model):
         trials = self.trials if trials is None else trials
         return train_fielder(cues, self.reading, settings, seed, trials, angles, self.senses)
 
-    def checksum(self, seed: int) -> float:
-        """The summed size of the actor's weights, early in training."""
-        return float(np.abs(self.train(seed, CHECKSUM_TRIALS).actor).sum())
-
     def play(self) -> dict[str, pd.DataFrame]:
         """Long tables, each led by the columns variant, reading and cues."""
         tables = self._trained() if self.settings else {"runs": search(self._score, self.reading)}
@@ -90,7 +85,11 @@ class FielderSpec(Model):
 
     def _rows(self, seed: int) -> dict[str, list[dict[str, Any]]]:
         fielder = self.train(seed)
-        run = {"success": fielder.final_rate, "checksum": self.checksum(seed)}
+        run = {
+            "success": fielder.final_rate,
+            "early_checksum": self.train(seed, EARLY_TRIALS).checksum,
+            "final_checksum": fielder.checksum,
+        }
         rows = {"runs": [run | behaviours(fielder.play)], "curves": []}
         for start in range(0, self.trials, self.curve_every):
             block = fielder.caught[start : start + self.curve_every]
