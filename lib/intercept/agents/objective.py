@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from intercept.agents.policy import pick
-from intercept.agents.precision import narrow, widen
+from intercept.agents.precision import narrow
 from intercept.jit import inline, kernel
 from intercept.stick.task import CHOICES, JOINTS, REWARDS
 
@@ -43,9 +43,9 @@ class Odds:
 def _log_odds(logits: Any, logs: Any) -> None:
     for sample in range(len(logs)):
         for joint in range(JOINTS):
-            slow = widen(logits[sample, CHOICES * joint])
-            hold = widen(logits[sample, CHOICES * joint + 1])
-            fast = widen(logits[sample, CHOICES * joint + 2])
+            slow = logits[sample, CHOICES * joint]
+            hold = logits[sample, CHOICES * joint + 1]
+            fast = logits[sample, CHOICES * joint + 2]
             top = slow if slow > hold else hold
             top = top if top > fast else fast
             for choice, gap in enumerate((slow - top, hold - top, fast - top)):
@@ -95,7 +95,7 @@ def draw_actions(logs: Any, odds: Any, values: Any, noise: Any, samples: Any) ->
                 sample.chances[joint, choice] = chances[choice]
         sample.likelihood, log_total = _likelihood(odds, slot, sample.actions)
         sample.entropy = log_total - mean_log
-        sample.value = widen(values[slot])
+        sample.value = values[slot]
     return actions
 
 
@@ -103,9 +103,7 @@ def draw_actions(logs: Any, odds: Any, values: Any, noise: Any, samples: Any) ->
 def estimate_advantages(samples: Any, last_values: Any, discount: float, smoothing: float) -> None:
     """Generalised advantage estimation on (horizon, environments) samples."""
     horizon, environments = samples.shape
-    next_value, advantage = np.empty(environments), np.zeros(environments)
-    for slot in range(environments):
-        next_value[slot] = widen(last_values[slot])
+    next_value, advantage = last_values.astype(np.float64), np.zeros(environments)
     for time in range(horizon - 1, -1, -1):
         for slot in range(environments):
             sample = samples[time, slot]
@@ -141,7 +139,7 @@ def loss_gradient(
         gain = ratio * sample.advantage
         clipped_gain = min(max(ratio, 1 - clip), 1 + clip) * sample.advantage
         pull = np.float32(share * gain * (gain <= clipped_gain))
-        miss = widen(values[index]) - sample.target
+        miss = values[index] - sample.target
         value_errors[index] = narrow(share * value_weight * 2 * miss, value_errors)
         entropy = cross_entropy = log_total
         for joint in range(JOINTS):

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import torch
 
+from intercept.agents.layers import Layer, aligned_zeros
 from intercept.agents.network import Network
-from intercept.agents.precision import narrow, raw, widen
 from intercept.agents.recipe import Recipe
 from intercept.jit import kernel
 
@@ -15,80 +14,71 @@ ADAM_EPSILON = 1e-8
 MUON_MOMENTUM = 0.95
 NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # Jordan et al.'s quintic
 NEWTON_SCHULZ_STEPS = 5
+# A dead unit's averages decay for ever, and many CPUs are slow on float32 below 1e-38.
+NEGLIGIBLE = np.float32(1e-30)
 
 
 @kernel
-def _adam(
-    rate: float, step: int, parameters: Any, working: Any, gradient: Any, mean: Any, square: Any
-) -> None:
+def _adam(rate: float, step: int, parameters: Any, gradient: Any, means: Any, squares: Any) -> None:
     first, second = np.float32(1 - ADAM_DECAYS[0]), np.float32(1 - ADAM_DECAYS[1])
     size = np.float32(rate / (1 - ADAM_DECAYS[0] ** step))
     unbias = np.float32(1 / (1 - ADAM_DECAYS[1] ** step))
     for index in range(len(parameters)):
-        slope = widen(gradient[index])
-        mean[index] += first * (slope - mean[index])
-        square[index] += second * (slope * slope - square[index])
-        spread = np.sqrt(square[index] * unbias) + np.float32(ADAM_EPSILON)
-        parameters[index] -= size * mean[index] / spread
-        working[index] = narrow(parameters[index], working)
+        slope = gradient[index]
+        mean = means[index] + first * (slope - means[index])
+        square = squares[index] + second * (slope * slope - squares[index])
+        parameters[index] -= size * mean / (np.sqrt(square * unbias) + np.float32(ADAM_EPSILON))
+        means[index] = np.float32(0) if abs(mean) < NEGLIGIBLE else mean
+        squares[index] = np.float32(0) if square < NEGLIGIBLE else square
 
 
-@kernel
-def _nesterov_direction(gradient: Any, momentum: Any, direction: Any) -> None:
-    """Of unit length, so that no singular value is above 1."""
-    keep, length = np.float32(MUON_MOMENTUM), np.float32(1e-20)
-    for index in range(len(momentum)):
-        momentum[index] = keep * momentum[index] + widen(gradient[index])
-        length += (widen(gradient[index]) + keep * momentum[index]) ** 2
-    shrink = np.float32(1) / np.sqrt(length)
-    for index in range(len(momentum)):
-        ahead = widen(gradient[index]) + keep * momentum[index]
-        direction[index] = narrow(ahead * shrink, direction)
-
-
-@kernel
-def _descend(parameters: Any, working: Any, direction: Any, rate: float) -> None:
-    for index in range(len(parameters)):
-        parameters[index] -= np.float32(rate) * widen(direction[index])
-        working[index] = narrow(parameters[index], working)
-
-
-def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
-    """Pushes every singular value toward 1."""
+def _orthogonalise(matrix: np.ndarray) -> np.ndarray:
+    """Pushes every singular value toward 1, if none is above it."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalise(matrix.T).T
     a, b, c = NEWTON_SCHULZ
-    tall = matrix.shape[0] > matrix.shape[1]
     for _ in range(NEWTON_SCHULZ_STEPS):
-        gram = matrix.T @ matrix if tall else matrix @ matrix.T
-        series = torch.addmm(gram, gram, gram, beta=b, alpha=c)
-        matrix = torch.addmm(matrix, *((matrix, series) if tall else (series, matrix)), beta=a)
+        gram = matrix @ matrix.T
+        matrix = a * matrix + (b * gram + c * (gram @ gram)) @ matrix
     return matrix
+
+
+def _muon(rate: float, layer: Layer, momentum: np.ndarray) -> None:
+    gradient = layer.gradient[:-1]
+    momentum *= MUON_MOMENTUM
+    momentum += gradient
+    ahead = gradient + MUON_MOMENTUM * momentum  # Nesterov's
+    direction = _orthogonalise(ahead / (np.linalg.norm(ahead) + 1e-10))
+    layer.parameters[:-1] -= rate * max(1, layer.units / layer.fan_in) ** 0.5 * direction
 
 
 class Optimiser:
     def __init__(self, network: Network, recipe: Recipe) -> None:
-        self.recipe, self.gradient = recipe, network.gradient
-        self.mean, self.square = np.zeros((2, len(network.parameters)), np.float32)
+        self.network, self.recipe = network, recipe
         self.steps = np.zeros(1, np.int64)
-        arrays = network.parameters, raw(network.working), raw(network.gradient), self.mean
-        self._muon = []
-        adam_from, adam_spans = 0, []
-        for layer in network.layers:
-            if recipe.muon_rate and layer.is_hidden:
-                adam_spans.append(slice(adam_from, layer.weights.start))
-                adam_from = layer.weights.stop
-                direction = torch.zeros_like(layer.matrix)
-                self._muon.append(([array[layer.weights] for array in arrays], direction))
-        adam_spans.append(slice(adam_from, None))
-        self._adam = [[array[span] for array in (*arrays, self.square)] for span in adam_spans]
+        self.mean = [aligned_zeros(each.shape, each.dtype) for each in network.parameters]
+        self.square = [aligned_zeros(each.shape, each.dtype) for each in network.parameters]
+        self._parts = []
+        for layer, mean, square in zip(network.layers, self.mean, self.square, strict=True):
+            by_muon = recipe.muon_rate > 0 and layer.is_hidden
+            matrices = layer.parameters, layer.gradient, mean, square
+            for_adam = [matrix[-1] if by_muon else matrix.ravel() for matrix in matrices]
+            self._parts.append((layer, for_adam, mean[:-1] if by_muon else None))
 
     def step(self, rate_factor: float) -> None:
         self.steps += 1
-        if limit := self.recipe.gradient_clip:
-            self.gradient *= limit / max(limit, float(self.gradient.float().norm()))
-        for arrays in self._adam:
-            _adam(self.recipe.learning_rate * rate_factor, int(self.steps[0]), *arrays)
-        for (parameters, working, gradient, momentum), direction in self._muon:
-            _nesterov_direction(gradient, momentum, raw(direction).ravel())
-            units, fan_in = direction.shape
-            rate = self.recipe.muon_rate * rate_factor * max(1, units / fan_in) ** 0.5
-            _descend(parameters, working, raw(_orthogonalise(direction)).ravel(), rate)
+        steps = int(self.steps[0])
+        if self.recipe.gradient_clip:
+            self._clip(self.recipe.gradient_clip)
+        for layer, for_adam, momentum in self._parts:
+            _adam(self.recipe.learning_rate * rate_factor, steps, *for_adam)
+            if momentum is not None:
+                _muon(self.recipe.muon_rate * rate_factor, layer, momentum)
+            layer.refresh()
+
+    def _clip(self, limit: float) -> None:
+        """The length is that of the actor's and the critic's gradient together."""
+        length = np.sqrt(sum(np.vdot(matrix, matrix) for matrix in self.network.gradient))
+        if length > limit:
+            for matrix in self.network.gradient:
+                matrix *= limit / length

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 
 from intercept.agents.learner import Setup
 from intercept.agents.network import Heads, Network
@@ -18,17 +17,17 @@ from intercept.agents.objective import (
 )
 from intercept.agents.optimiser import Optimiser
 from intercept.agents.policy import Policy
-from intercept.agents.precision import hardware, narrow, raw
+from intercept.agents.precision import hardware, narrow
 from intercept.jit import kernel
 from intercept.stick.task import OUTCOMES
 
-FLOAT32_BLOCK = 512  # samples at a time, so that a layer's outputs stay in the cache
+BLOCK = 512  # samples at a time, so that a layer's outputs stay in the cache
 
 
 @kernel
 def _normalise(observations: Any, centre: Any, gain: Any, inputs: Any) -> None:
-    for slot in range(inputs.shape[0]):
-        for index in range(inputs.shape[1]):
+    for slot in range(observations.shape[0]):
+        for index in range(observations.shape[1]):
             value = (observations[slot, index] - centre[index]) * gain[index]
             inputs[slot, index] = narrow(value, inputs)
 
@@ -45,10 +44,10 @@ class PPO:
         self.optimiser = Optimiser(self.network, recipe)
         self.kl_weight = np.array([recipe.kl_weight])
 
-        shape = recipe.horizon, recipe.environments
-        self.samples = np.zeros(shape, SAMPLE)
-        self.inputs = torch.zeros(shape[0] + 1, shape[1], observer.size, dtype=self.network.dtype)
         self._heads: dict[int, tuple[Heads, Odds]] = {}
+        self.samples = np.zeros((recipe.horizon, recipe.environments), SAMPLE)
+        step_inputs = self.heads(recipe.environments)[0].inputs
+        self.inputs = np.zeros((recipe.horizon, *step_inputs.shape), step_inputs.dtype)
 
     def heads(self, rows: int) -> tuple[Heads, Odds]:
         """The network's memory for `rows` samples, and room for their odds."""
@@ -65,12 +64,13 @@ class PPO:
     def collect(self) -> None:
         recipe, simulator, observer = self.recipe, self.simulator, self.observer
         heads, odds = self.heads(recipe.environments)
-        (centre, gain), arrays = self.scaling, raw(self.inputs)
-        for time, inputs in enumerate(self.inputs):
-            _normalise(observer.latest, centre, gain, arrays[time])
-            heads.forward(inputs)
+        centre, gain = self.scaling
+        for time in range(recipe.horizon + 1):
+            _normalise(observer.latest, centre, gain, heads.inputs)
+            heads.forward()
             if time == recipe.horizon:  # only its values are wanted
                 break
+            self.inputs[time] = heads.inputs
             samples, noise = self.samples[time], simulator.sampling_noise()
             simulator.step(draw_actions(*odds.of(heads.logits), heads.values, noise, samples))
             samples["outcome"] = simulator.outcomes
@@ -107,31 +107,23 @@ class PPO:
 
     def backpropagate(self, minibatch: np.ndarray, totals: np.ndarray) -> None:
         """Leaves the mean loss's gradient in the network, and adds to the totals."""
-        # In bfloat16, more and smaller products cost more than the cache saves.
-        if self.network.dtype == torch.bfloat16 or len(minibatch) <= FLOAT32_BLOCK:
-            return self._backpropagate_block(minibatch, 1 / len(minibatch), totals)
-        gradient = torch.zeros_like(self.network.gradient)
-        for start in range(0, len(minibatch), FLOAT32_BLOCK):
-            block = minibatch[start : start + FLOAT32_BLOCK]
-            self._backpropagate_block(block, 1 / len(minibatch), totals)
-            gradient += self.network.gradient
-        self.network.gradient.copy_(gradient)
-
-    def _backpropagate_block(self, block: np.ndarray, share: float, totals: np.ndarray) -> None:
-        recipe, (heads, odds) = self.recipe, self.heads(len(block))
-        inputs = self.inputs.flatten(0, 1).index_select(0, torch.from_numpy(block))
-        heads.forward(inputs)
-        loss_gradient(
-            self.samples.reshape(-1).take(block),
-            *odds.of(heads.logits),
-            heads.values,
-            (recipe.clip, recipe.value_weight, self.kl_weight[0], recipe.entropy_weight),
-            share,
-            heads.logit_errors,
-            heads.value_errors,
-            totals,
-        )
-        heads.backward(inputs)
+        recipe, inputs = self.recipe, self.inputs.reshape(self.recipe.batch, -1)
+        for start in range(0, len(minibatch), BLOCK):
+            block = minibatch[start : start + BLOCK]
+            heads, odds = self.heads(len(block))
+            inputs.take(block, axis=0, out=heads.inputs, mode="clip")  # other modes copy twice
+            heads.forward()
+            loss_gradient(
+                self.samples.take(block),
+                *odds.of(heads.logits),
+                heads.values,
+                (recipe.clip, recipe.value_weight, self.kl_weight[0], recipe.entropy_weight),
+                1 / len(minibatch),
+                heads.logit_errors,
+                heads.value_errors,
+                totals,
+            )
+            heads.backward(adding=start > 0)
 
     def may_pause(self, iteration: int) -> bool:
         return True
@@ -139,21 +131,28 @@ class PPO:
     def must_pause(self, iteration: int) -> bool:
         return False
 
-    def memory(self) -> dict[str, np.ndarray]:
+    def _plain_memory(self) -> dict[str, np.ndarray]:
         return {
             **self.simulator.memory(),
             "observations": self.observer.latest,
             "scaling": self.scaling,
-            "parameters": self.network.parameters,
-            "mean": self.optimiser.mean,
-            "square": self.optimiser.square,
             "optimiser_steps": self.optimiser.steps,
             "kl_weight": self.kl_weight,
         }
 
+    def _layers_memory(self) -> dict[str, list[np.ndarray]]:
+        mean, square = self.optimiser.mean, self.optimiser.square
+        return {"parameters": self.network.parameters, "mean": mean, "square": square}
+
+    def memory(self) -> dict[str, np.ndarray]:
+        flat = {name: self.network.flatten(each) for name, each in self._layers_memory().items()}
+        return self._plain_memory() | flat
+
     def restore(self, saved: dict[str, np.ndarray]) -> None:
-        for name, array in self.memory().items():
+        for name, array in self._plain_memory().items():
             array[...] = saved[name]
+        for name, matrices in self._layers_memory().items():
+            self.network.unflatten(saved[name], matrices)
         self.network.refresh()
 
     def policy_tensors(self) -> dict[str, np.ndarray]:
@@ -161,7 +160,7 @@ class PPO:
         return Policy.pack(layers[: len(self.recipe.hidden) + 1], *self.scaling)
 
     def facts(self) -> dict[str, Any]:
-        return {**hardware(self.network.dtype), "libraries": ("torch",)}
+        return {**hardware(self.network.dtype), "libraries": ("numba",)}
 
     def close(self) -> None:
         self.simulator.close()

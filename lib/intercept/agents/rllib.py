@@ -18,7 +18,7 @@ from intercept.agents.learner import Setup
 from intercept.agents.network import Network
 from intercept.agents.objective import explained_variance
 from intercept.agents.policy import Policy
-from intercept.agents.precision import hardware
+from intercept.agents.precision import FLOAT32, hardware
 from intercept.ray_import import import_ray
 from intercept.stick.env import StickVectorEnv
 from intercept.stick.task import CHOICES, IN_FLIGHT, JOINTS, OUTCOMES
@@ -231,7 +231,7 @@ class RLlibPPO:
         return Policy.pack(layers, *self.scaling)
 
     def facts(self) -> dict[str, Any]:
-        return {**hardware(torch.float32), "libraries": ("torch", "ray")}
+        return {**hardware(FLOAT32), "libraries": ("torch", "ray")}
 
     def close(self) -> None:
         self.runner.stop()
