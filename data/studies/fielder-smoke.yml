@@ -4,5 +4,9 @@ smoke: true
 seeds: 2
 trials: 500
 groups:
-  - {readings: judged, cues: A, curve_every: 100, tests: [reliance, generalisation]}
-  - {readings: [judged, as-printed], curve_every: 100}
+  - readings: [judged, floored-sigma+trace+flat-spot]
+    cues: A
+    curve_every: 100
+    tests: [reliance, generalisation]
+  - readings: [judged, floored-sigma+trace+flat-spot]
+    curve_every: 100

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from intercept.agents.ahc import Played
 from intercept.fielder.cues import PAPER_CLIPS
 from intercept.fielder.env import FielderEnv
+from intercept.fielder.flight import MAX_SAMPLES
 from intercept.fielder.trial import MAX_ACCELERATION
 
 Fielder = Callable[[np.ndarray, FielderEnv], float]  # (observation, environment) -> m/s²
@@ -53,11 +53,12 @@ def play(env: FielderEnv, fielder: Fielder, **reset: Any) -> Iterator[tuple[np.n
 
 def play_starts(fielder: Fielder, starts: np.ndarray) -> Played:
     """As `TrainedFielder.play`, for a hand-coded fielder. It records no inputs."""
-    env, trials = FielderEnv(), []
-    for angle, position in starts:
-        options = {"angle": angle, "position": position}
-        trials.append([info for _, info in play(env, fielder, options=options)])
-    ends = pd.DataFrame([infos[-1] for infos in trials])
-    positions = pd.DataFrame([[info["position"] for info in infos[:-1]] for infos in trials])
-    columns = (ends[name].to_numpy() for name in ("is_success", "landing", "position", "velocity"))
-    return Played._make([*columns, positions.to_numpy(), np.empty(0)])
+    env, ends = FielderEnv(), []
+    positions = np.full((len(starts), MAX_SAMPLES), np.nan)
+    for path, (angle, position) in zip(positions, starts, strict=True):
+        steps = play(env, fielder, options={"angle": angle, "position": position})
+        *airborne, end = (info for _, info in steps)
+        path[: len(airborne)] = [info["position"] for info in airborne]
+        ends.append(end)
+    names = "is_success", "landing", "position", "velocity"
+    return Played._make([*(np.array([end[n] for end in ends]) for n in names), positions, None])
