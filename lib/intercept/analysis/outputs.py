@@ -17,7 +17,7 @@ from intercept.analysis import latex, style, tables
 from intercept.inputs import InputError
 from intercept.progress import announce
 
-LEDGERS = ".written"  # for each notebook, the files that it wrote and their hashes
+LEDGERS = ".written"  # for each notebook, the hashes of the files that it wrote, and what it showed
 KEPT = "kept"  # where a file of the user's goes when it is in the way
 
 
@@ -80,8 +80,12 @@ class Outputs:
         self.shown[name] = [
             {"output_type": "display_data", "data": data, "metadata": metadata} for data in bundles
         ]
+        self.write(f"{LEDGERS}/{self._ledger.stem}.shown", json.dumps(self.shown))
         for data in bundles:
             display(data, raw=True, metadata=metadata)
+
+    def prose(self, name: str, markdown: str) -> None:
+        self.show(name, {"text/plain": markdown, "text/markdown": markdown})
 
     def measures(self, name: str, rows: pd.DataFrame, source: str) -> None:
         """A long table, as CSV alone and not shown."""

@@ -44,8 +44,8 @@ def _shown(cell: object) -> str:
 class Table:
     """`source` names the profile, simulator, budget and seeds.
 
-    `behind` has the rows and some columns of `rows`. A cell of it is a dict, which picks from
-    stick_trace.csv the seeds that the report shows for that cell.
+    `behind` has the rows and some columns of `rows`. A cell of it is "#name", a link to another
+    table or figure, or a dict that picks from stick_trace.csv the seeds behind that cell.
     """
 
     name: str
@@ -69,12 +69,12 @@ class Table:
     def _repr_html_(self) -> str:
         cells = self.text.map(escape)
         if self.behind is not None:
-            for (row, column), picks in flat(self.behind).stack().items():
-                if isinstance(picks, dict):
-                    picks = escape(json.dumps(picks, default=int))
-                    cells.at[row, column] = (
-                        f'<span data-seeds="{picks}">{cells.at[row, column]}</span>'
-                    )
+            for place, target in flat(self.behind).stack().items():
+                if isinstance(target, dict):
+                    seeds = escape(json.dumps(target, default=int))
+                    cells.at[place] = f'<span data-seeds="{seeds}">{cells.at[place]}</span>'
+                elif isinstance(target, str) and target.startswith("#"):
+                    cells.at[place] = f'<a href="{escape(target)}">{cells.at[place]}</a>'
         head = "".join(f"<th>{escape(name)}</th>" for name in cells)
         body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>\n" for row in cells.to_numpy())
         return (
