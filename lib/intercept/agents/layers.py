@@ -68,7 +68,9 @@ class Layer:
         if self.is_hidden:
             np.maximum(outputs, 0, out=outputs)
 
-    def find_gradient(self, inputs: np.ndarray, errors: np.ndarray, adding: bool, room: np.ndarray) -> None:
+    def find_gradient(
+        self, inputs: np.ndarray, errors: np.ndarray, adding: bool, room: np.ndarray
+    ) -> None:
         if not adding:
             self.gradient[:] = 0
         self.gradient[:-1] += inputs[:, : len(self.gradient) - 1].T @ errors
@@ -168,7 +170,9 @@ class TiledLayer(Layer):
     def forward(self, inputs: np.ndarray, outputs: np.ndarray) -> None:
         _forward(inputs, self.panels, self.parameters, self.is_hidden, outputs)
 
-    def find_gradient(self, inputs: np.ndarray, errors: np.ndarray, adding: bool, room: np.ndarray) -> None:
+    def find_gradient(
+        self, inputs: np.ndarray, errors: np.ndarray, adding: bool, room: np.ndarray
+    ) -> None:
         _find_gradient(inputs, errors, adding, room, self.gradient)
 
     def pass_back(self, errors: np.ndarray, inputs: np.ndarray, input_errors: np.ndarray) -> None:

@@ -156,8 +156,10 @@ class PPO:
         self.network.refresh()
 
     def policy_tensors(self) -> dict[str, np.ndarray]:
-        layers = self.network.unshared(self.network.parameters)
-        return Policy.pack(layers[: len(self.recipe.hidden) + 1], *self.scaling)
+        actor = self.network.unshared(self.network.parameters)[: len(self.recipe.hidden) + 1]
+        # safetensors would write a transposed view's memory as if it were in row order.
+        layers = [(np.ascontiguousarray(weights), bias) for weights, bias in actor]
+        return Policy.pack(layers, *self.scaling)
 
     def facts(self) -> dict[str, Any]:
         return {**hardware(self.network.dtype), "libraries": ("numba",)}
