@@ -1,14 +1,19 @@
 """A trained actor. It runs in float32 on NumPy alone, whichever engine trained it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from intercept.features import Feature
 from intercept.inputs import InputError
 from intercept.jit import inline, kernel
-from intercept.stick.task import CHOICES, JOINTS
+from intercept.stick.features import observation_name
+from intercept.stick.task import CHOICES, JOINTS, Task
+
+if TYPE_CHECKING:
+    import torch
 
 MAX_WEIGHT = float(np.finfo(np.float16).max)
 
@@ -21,7 +26,8 @@ def pick(slow: float, hold: float, fast: float, noise: float) -> int:
 
 
 @kernel
-def _sample(logits: Any, noise: Any) -> np.ndarray:
+def sample(logits: Any, noise: Any) -> np.ndarray:
+    """(n, 7) actions from (n, 7, 3) logits and (n, 7) uniform numbers."""
     actions = np.empty(noise.shape, np.int8)
     for slot in range(len(noise)):
         for joint in range(JOINTS):
@@ -33,12 +39,21 @@ def _sample(logits: Any, noise: Any) -> np.ndarray:
     return actions
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Policy:
     layers: tuple[tuple[np.ndarray, np.ndarray], ...]  # (outputs, inputs) weights and biases
     centre: np.ndarray  # the network sees (observation - centre) * gain
     gain: np.ndarray
-    observes: str = "this policy's observation type"
+    features: tuple[Feature, ...]  # what it was trained to observe, and on which task
+    frames: int
+    task: Task
+
+    @property
+    def observes(self) -> str:
+        return f"{observation_name(self.features)}-{self.frames}f"
+
+    def __repr__(self) -> str:
+        return f"<Policy that observes {self.observes}>"
 
     @staticmethod
     def pack(
@@ -54,14 +69,16 @@ class Policy:
         return tensors
 
     @classmethod
-    def unpack(cls, tensors: dict[str, np.ndarray], observes: str) -> "Policy":
+    def unpack(
+        cls, tensors: dict[str, np.ndarray], features: Sequence[Feature], frames: int, task: Task
+    ) -> "Policy":
         wide = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
         depths = range(sum(name.startswith("bias.") for name in wide))
         layers = tuple((wide[f"weights.{depth}"], wide[f"bias.{depth}"]) for depth in depths)
-        return cls(layers, wide["centre"], wide["gain"], observes)
+        return cls(layers, wide["centre"], wide["gain"], tuple(features), frames, task)
 
-    def logits(self, observations: np.ndarray) -> np.ndarray:
-        """(n, d) raw observations to (n, 7, 3)."""
+    def unchecked_logits(self, observations: np.ndarray) -> np.ndarray:
+        """(n, d) raw float32 observations to (n, 7, 3)."""
         hidden = (observations - self.centre) * self.gain
         for depth, (weights, bias) in enumerate(self.layers):
             hidden = (np.maximum(hidden, 0, out=hidden) if depth else hidden) @ weights.T
@@ -70,16 +87,43 @@ class Policy:
 
     def choose(self, observations: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """As `act`, unchecked, with (n, 7) uniform numbers in place of a generator."""
-        return _sample(self.logits(observations), noise)
+        return sample(self.unchecked_logits(observations), noise)
 
-    def act(self, observations: Any, rng: np.random.Generator) -> np.ndarray:
-        """Raw (n, d) observations to sampled (n, 7) actions in {0, 1, 2}."""
-        observations = np.asarray(observations, np.float32)
-        if observations.ndim != 2 or observations.shape[1] != len(self.centre):
+    def logits(self, observations: Any) -> np.ndarray:
+        """Raw (n, d) observations to (n, 7, 3) logits, or one observation to (7, 3)."""
+        observations, size = np.asarray(observations), len(self.centre)
+        if observations.ndim > 2 or observations.shape[-1:] != (size,):
             raise InputError(
-                f"this policy observes {self.observes}: it takes shape (n, {len(self.centre)}), "
+                f"this policy observes {self.observes}: it takes shape (n, {size}) or ({size},), "
                 f"not {observations.shape}"
             )
+        if observations.dtype.kind not in "biuf":
+            raise InputError(f"the observations must be numbers, not {observations.dtype}")
         if not np.isfinite(observations).all():
             raise InputError("the observations hold NaN or infinity")
-        return self.choose(observations, rng.random((len(observations), JOINTS))).astype(np.int64)
+        logits = self.unchecked_logits(observations.astype(np.float32, copy=False))
+        return logits if observations.ndim == 2 else logits[0]
+
+    def act(
+        self, observations: Any, rng: np.random.Generator | None = None, greedy: bool = False
+    ) -> np.ndarray:
+        """Raw (n, d) observations to (n, 7) actions in {0, 1, 2}, or one observation to (7,).
+
+        They are sampled, by `rng` if one is given. With `greedy` they are the likeliest.
+        """
+        logits = self.logits(observations)
+        if greedy:
+            return logits.argmax(axis=-1)
+        if not isinstance(rng, np.random.Generator | np.random.RandomState | None):
+            raise InputError(
+                f"rng must be a generator such as np.random.default_rng(0), not {rng!r}"
+            )
+        rows = logits.reshape(-1, JOINTS, CHOICES)
+        noise = (rng or np.random.default_rng()).random(rows.shape[:2])
+        return sample(rows, noise).astype(np.int64).reshape(logits.shape[:-1])
+
+    def to_torch(self) -> "torch.nn.Module":
+        """A copy as a module from raw (..., d) observations to (..., 7, 3) logits."""
+        from intercept.agents.torch_policy import as_module  # torch takes seconds to import
+
+        return as_module(self.layers, self.centre, self.gain)

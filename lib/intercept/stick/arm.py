@@ -150,7 +150,7 @@ def propose_steps(scene: Any, arms: Any, episodes: Any, actions: Any, first: int
         episode, fastest = episodes[slot], scene.max_joint_speed
         for joint in range(JOINTS):
             change = (actions[slot, joint] - 1.0) * scene.speed_change[joint]
-            speed = clamp(episode.velocities[joint] + change, -fastest, fastest)
+            speed = clamp(scene.speed_kept * episode.velocities[joint] + change, -fastest, fastest)
             limit = scene.joint_limit[joint]
             arms.angles[joint, lane] = clamp(
                 episode.angles[joint] + speed * TIME_STEP, -limit, limit

@@ -4,7 +4,7 @@ One PyBullet world serves the whole batch, each episode being put back into it f
 a slot costs under a kilobyte, and a policy can act on all slots at once.
 """
 
-import weakref
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ import numpy as np
 from intercept.jit import kernel
 from intercept.stick import task
 from intercept.stick.arm import LANES, pose_arm, propose_steps, settle_step
-from intercept.stick.compiled import BODIES_IN_STICKS_REACH, stick_near
+from intercept.stick.contact import BODIES_IN_STICKS_REACH, stick_near
 from intercept.stick.episodes import kick_duck, observe_duck
-from intercept.stick.scene import ASSETS, build_world, pybullet
+from intercept.stick.scene import World, pybullet
 from intercept.stick.simulator import Simulator
 from intercept.stick.task import JOINTS, LINKS, TIME_STEP, Task
 
@@ -45,52 +45,50 @@ def _bodies_near_stick(angles: Any, scenes: Any, hulls: Any, scratch: Any) -> in
 
 
 @kernel
-def _observe(episodes: Any) -> None:
-    for slot in range(len(episodes)):
+def _observe(episodes: Any, slots: Any) -> None:
+    for slot in slots:
         observe_duck(episodes[slot])
 
 
-def camera(size: tuple[int, int]) -> tuple[Any, Any]:
-    """The view and projection matrices, each as 16 numbers in column order."""
-    view = pybullet.computeViewMatrixFromYawPitchRoll((0, 0, 0.6), 3.5, 30, -16, 0, 2)
-    return view, pybullet.computeProjectionMatrixFOV(46, size[0] / size[1], 0.1, 200)
+class _GroundedWorld(World):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.ground = pybullet.createCollisionShape(
+            pybullet.GEOM_BOX, halfExtents=[_GROUND_DEPTH] * 3, physicsClientId=self.client
+        )
 
 
 class BulletSimulator(Simulator):
-    def __init__(self, task: Task, slots: int, condition: str = "baseline", seed: int = 0) -> None:
-        super().__init__(task, slots, condition, seed, measures=True)
-        self.client, self.robot, self.duck = build_world(task)
-        self._disconnect = weakref.finalize(self, pybullet.disconnect, self.client)
-        self._torques = [task.motor_torque] * JOINTS
-        self._duck_reach = float(self.scene["duck_reach"][0])
-        self._ground = pybullet.createCollisionShape(
-            pybullet.GEOM_BOX, halfExtents=[_GROUND_DEPTH] * 3, physicsClientId=self.client
-        )
-        self._field: tuple[int, ...] = ()
+    @cached_property
+    def world(self) -> _GroundedWorld:
+        return _GroundedWorld(self.task)
 
-    def step(self, actions: np.ndarray) -> None:
+    def _joints_lag(self) -> bool:
+        return True
+
+    def _advance(self, actions: np.ndarray) -> None:
         _command(self.episodes, actions, self.scene, self.hulls, self.scratch)
         slots = np.flatnonzero(self.outcomes == task.IN_FLIGHT)
         speeds = (self.episodes["angles"] - self.measured["angles"])[slots] / TIME_STEP
         for slot, targets in zip(slots.tolist(), speeds.tolist(), strict=True):
             self._restore(slot)
             pybullet.setJointMotorControlArray(
-                self.robot,
+                self.world.robot,
                 _JOINTS,
                 pybullet.VELOCITY_CONTROL,
                 targetVelocities=targets,
-                forces=self._torques,
-                physicsClientId=self.client,
+                forces=[self.task.motor_torque] * JOINTS,
+                physicsClientId=self.world.client,
             )
-            pybullet.stepSimulation(self.client)
+            pybullet.stepSimulation(self.world.client)
             self._measure(slot)
             self.outcomes[slot] = self._event(slot)
-        _observe(self.episodes)
+        _observe(self.episodes, slots)
 
     def _restore(self, slot: int) -> None:
-        episodes, measured, client = self.episodes, self.measured, self.client
+        episodes, measured, client = self.episodes, self.measured, self.world.client
         pybullet.resetJointStatesMultiDof(
-            self.robot,
+            self.world.robot,
             _JOINTS,
             measured["angles"][slot, :, None].tolist(),
             measured["velocities"][slot, :, None].tolist(),
@@ -98,64 +96,56 @@ class BulletSimulator(Simulator):
         )
         position, orientation = episodes["position"][slot], measured["orientation"][slot]
         pybullet.resetBasePositionAndOrientation(
-            self.duck, position.tolist(), orientation.tolist(), client
+            self.world.duck, position.tolist(), orientation.tolist(), client
         )
         velocity, spin = episodes["velocity"][slot], episodes["spin"][slot]
-        pybullet.resetBaseVelocity(self.duck, velocity.tolist(), spin.tolist(), client)
+        pybullet.resetBaseVelocity(self.world.duck, velocity.tolist(), spin.tolist(), client)
 
     def _measure(self, slot: int) -> None:
-        episodes, client = self.episodes, self.client
+        episodes, client = self.episodes, self.world.client
         angles, velocities, _, _ = zip(
-            *pybullet.getJointStates(self.robot, _JOINTS, client), strict=True
+            *pybullet.getJointStates(self.world.robot, _JOINTS, client), strict=True
         )
-        position, orientation = pybullet.getBasePositionAndOrientation(self.duck, client)
+        position, orientation = pybullet.getBasePositionAndOrientation(self.world.duck, client)
         self.measured[slot] = angles, velocities, orientation
         episodes["position"][slot] = position
-        episodes["velocity"][slot] = pybullet.getBaseVelocity(self.duck, client)[0]
+        episodes["velocity"][slot] = pybullet.getBaseVelocity(self.world.duck, client)[0]
         links = pybullet.getLinkStates(
-            self.robot, _LINKS, computeForwardKinematics=True, physicsClientId=client
+            self.world.robot, _LINKS, computeForwardKinematics=True, physicsClientId=client
         )
         episodes["links"][slot] = [link[0] for link in links]
 
     def _touching(self, first: int, second: int, **parts: Any) -> list[int]:
         """The links of `first` that touch `second`."""
-        points = pybullet.getClosestPoints(first, second, 0, physicsClientId=self.client, **parts)
+        points = pybullet.getClosestPoints(
+            first, second, 0, physicsClientId=self.world.client, **parts
+        )
         return [point[3] for point in points if point[8] <= 0]
 
     def _event(self, slot: int) -> int:
-        if links := self._touching(self.robot, self.duck):
+        if links := self._touching(self.world.robot, self.world.duck):
             return task.STICK_HIT_PROJECTILE if max(links) >= JOINTS else task.PROJECTILE_HIT_ROBOT
         near = _bodies_near_stick(
             self.measured["angles"][slot], self.scene, self.hulls, self.scratch
         )
         if near and any(
-            self._touching(self.robot, self.robot, linkIndexA=link, linkIndexB=body - 1)
+            self._touching(self.world.robot, self.world.robot, linkIndexA=link, linkIndexB=body - 1)
             for body in range(BODIES_IN_STICKS_REACH)
             for link in _STICK_LINKS
             if near >> body & 1
         ):
             return task.STICK_HIT_ROBOT
-        if self.episodes["position"][slot, 2] <= 2 * self._duck_reach and self._touching(
-            self.duck,
-            -1,
-            collisionShapeB=self._ground,
-            collisionShapePositionB=(0, 0, -_GROUND_DEPTH),
-        ):
-            return task.PROJECTILE_HIT_GROUND
-        return task.IN_FLIGHT
+        return task.PROJECTILE_HIT_GROUND if self._duck_on_ground(slot) else task.IN_FLIGHT
 
-    def picture(self, slot: int, size: tuple[int, int]) -> np.ndarray:
-        """An RGB image, (height, width, 3), of one slot on the soccer field."""
-        here = {"physicsClientId": self.client}
-        self._field = self._field or pybullet.loadSDF(
-            str(ASSETS / "stadium_no_collision.sdf"), **here
-        )
-        self._restore(slot)
-        width, height = size
-        pixels = pybullet.getCameraImage(
-            width, height, *camera(size), flags=pybullet.ER_NO_SEGMENTATION_MASK, **here
-        )[2]
-        return np.array(pixels, np.uint8).reshape(height, width, 4)[..., :3].copy()
+    def _duck_on_ground(self, slot: int) -> bool:
+        *place, height = self.episodes["position"][slot].tolist()
+        if height > 2 * self.scene["duck_reach"][0]:
+            return False
+        # The box moves in strides, so that it is under a duck that has been kicked far away.
+        below = [*(_GROUND_DEPTH * round(value / _GROUND_DEPTH) for value in place), -_GROUND_DEPTH]
+        box = {"collisionShapeB": self.world.ground, "collisionShapePositionB": below}
+        return bool(self._touching(self.world.duck, -1, **box))
 
     def close(self) -> None:
-        self._disconnect()
+        super().close()
+        vars(self).pop("world", None)

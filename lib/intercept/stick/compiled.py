@@ -1,106 +1,17 @@
-"""The compiled simulator: exact contact behind spheres and capsules."""
+"""The compiled simulator: a whole batch's step in one kernel."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from intercept.jit import inline, kernel
+from intercept.jit import kernel
 from intercept.stick import task
-from intercept.stick.arm import (
-    LANES,
-    STICK_BASE,
-    STICK_TIP,
-    centre_of,
-    hull_on_ground,
-    pose_of,
-    propose_steps,
-    settle_step,
-)
-from intercept.stick.convex import Pose, hulls_touch, near_segment, place, segments_near
+from intercept.stick.arm import LANES, propose_steps, settle_step
+from intercept.stick.contact import event
 from intercept.stick.episodes import kick_duck, observe_duck, observe_links
 from intercept.stick.motors import follow_commands
-from intercept.stick.scene import ARM_HULLS, STICK_HULL, WHOLE_DUCK
 from intercept.stick.simulator import Simulator
-from intercept.stick.task import JOINTS, STRONG_MOTORS, TIME_STEP, Task
-from intercept.stick.vectors import Vector, dot, row, scale, subtract, turn, vector
-
-BODIES_IN_STICKS_REACH = 6  # the base and links 1-5; links 6 and 7 carry the stick
-
-
-@inline
-def _duck_pose(episode: Any) -> Pose:
-    """The spin is constant, so the orientation is worked out only when a contact needs it."""
-    spin = vector(episode.spin)
-    rate = math.sqrt(dot(spin, spin))
-    half_angle = rate * episode.steps * TIME_STEP / 2
-    axis, cosine = scale(spin, math.sin(half_angle) / rate), math.cos(half_angle)
-    first_axis, first_cosine = vector(episode.thrown_as), episode.thrown_as[3]
-    x = turn(turn((1.0, 0.0, 0.0), first_axis, first_cosine), axis, cosine)
-    y = turn(turn((0.0, 1.0, 0.0), first_axis, first_cosine), axis, cosine)
-    z = turn(turn((0.0, 0.0, 1.0), first_axis, first_cosine), axis, cosine)
-    return (x, y, z), vector(episode.position)
-
-
-@inline
-def _capsule(hull: Any, pose: Pose) -> tuple[Vector, Vector]:
-    return place(pose, row(hull.capsule_ends, 0)), place(pose, row(hull.capsule_ends, 1))
-
-
-@inline
-def _touch(scene: Any, first: Any, first_pose: Pose, second: Any, second_pose: Pose) -> bool:
-    (a, b), (c, d) = _capsule(first, first_pose), _capsule(second, second_pose)
-    near = segments_near(a, b, c, d, first.capsule_radius + second.capsule_radius)
-    return near and hulls_touch(scene, first, first_pose, second, second_pose)
-
-
-@inline
-def _duck_touches(scene: Any, hulls: Any, episode: Any, hull: Any, pose: Pose) -> bool:
-    start, end = _capsule(hull, pose)
-    if not near_segment(
-        vector(episode.position), start, end, hull.capsule_radius + scene.duck_reach
-    ):
-        return False
-    duck = _duck_pose(episode)
-    if _touch(scene, hulls[WHOLE_DUCK], duck, hull, pose):
-        for piece in range(ARM_HULLS, WHOLE_DUCK):
-            if _touch(scene, hulls[piece], duck, hull, pose):
-                return True
-    return False
-
-
-@inline
-def stick_near(scene: Any, hulls: Any, arms: Any, lane: int, body: int) -> bool:
-    """The broad phase between the stick and a body of the arm. It never misses a contact."""
-    base, tip = centre_of(arms, lane, STICK_BASE), centre_of(arms, lane, STICK_TIP)
-    hull = hulls[body]
-    if not near_segment(centre_of(arms, lane, body), base, tip, hull.reach + scene.stick_radius):
-        return False
-    start, end = _capsule(hull, pose_of(arms, lane, body))
-    return segments_near(base, tip, start, end, hull.capsule_radius + scene.stick_radius)
-
-
-@inline
-def _event(scene: Any, hulls: Any, arms: Any, lane: int, episode: Any) -> int:
-    stick, position = hulls[STICK_HULL], vector(episode.position)
-    base, tip = centre_of(arms, lane, STICK_BASE), centre_of(arms, lane, STICK_TIP)
-    near = near_segment(position, base, tip, stick.margin + scene.duck_reach)
-    if near and _duck_touches(scene, hulls, episode, stick, pose_of(arms, lane, JOINTS)):
-        return task.STICK_HIT_PROJECTILE
-    for body in range(ARM_HULLS):
-        gap = subtract(position, centre_of(arms, lane, body))
-        near = dot(gap, gap) <= (hulls[body].reach + scene.duck_reach) ** 2
-        if near and _duck_touches(scene, hulls, episode, hulls[body], pose_of(arms, lane, body)):
-            return task.PROJECTILE_HIT_ROBOT
-    for body in range(BODIES_IN_STICKS_REACH):
-        if stick_near(scene, hulls, arms, lane, body) and hulls_touch(
-            scene, stick, pose_of(arms, lane, JOINTS), hulls[body], pose_of(arms, lane, body)
-        ):
-            return task.STICK_HIT_ROBOT
-    low = position[2] <= scene.duck_reach
-    if low and hull_on_ground(scene, hulls[WHOLE_DUCK], _duck_pose(episode)):
-        return task.PROJECTILE_HIT_GROUND
-    return task.IN_FLIGHT
+from intercept.stick.task import STRONG_MOTORS, TIME_STEP
 
 
 @kernel
@@ -121,16 +32,15 @@ def _step(
             for axis in range(3):
                 episode.position[axis] += episode.velocity[axis] * TIME_STEP
             episode.steps += 1
-            episode.outcome = _event(scene, hulls, arms, lane, episode)
+            episode.outcome = event(scene, hulls, arms, lane, episode)
             observe_links(episode, arms, lane)
             observe_duck(episode)
 
 
 class CompiledSimulator(Simulator):
-    def __init__(self, task: Task, slots: int, condition: str = "baseline", seed: int = 0) -> None:
-        lags = task.motor_torque < STRONG_MOTORS  # strong ones follow their commands exactly
-        super().__init__(task, slots, condition, seed, measures=lags)
+    def _joints_lag(self) -> bool:
+        return self.task.motor_torque < STRONG_MOTORS  # strong ones follow their commands exactly
 
-    def step(self, actions: np.ndarray) -> None:
+    def _advance(self, actions: np.ndarray) -> None:
         measured = self.measured if len(self.measured) else None
         _step(self.episodes, measured, actions, self.scene, self.hulls, self.scratch)

@@ -26,6 +26,7 @@ from intercept.stick.vectors import (
 Pose = tuple[Rotation, Vector]
 _MIDDLE = DIRECTION_STEPS + 0.5  # of the table of directions, plus a half to round
 _TINY = 1e-30  # keeps a division by a zero length finite
+_TOLERANCE = 1e-6  # m
 _MAX_ITERATIONS = 48  # reached only when the gap is within rounding of zero
 
 
@@ -93,6 +94,19 @@ def _encloses_origin(a: Vector, b: Vector, c: Vector, d: Vector) -> bool:
     return min(volumes) > 1e-15 or max(volumes) < -1e-15
 
 
+@inline
+def _nearer_triangle(
+    a: Vector, b: Vector, c: Vector, new: Vector
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Of the triangles that have `new` for a corner, the nearest to the origin, and that point."""
+    least, nearest = math.inf, new
+    for p, q in (a, b), (b, c), (c, a):
+        candidate = _nearest_on_triangle(new, p, q)
+        if dot(candidate, candidate) < least:
+            nearest, least, a, b = candidate, dot(candidate, candidate), p, q
+    return a, b, new, nearest
+
+
 @numba.njit(**OPTIONS)
 def hulls_touch(scene: Any, first: Any, first_pose: Pose, second: Any, second_pose: Pose) -> bool:
     """Whether two hulls are within their margins of each other.
@@ -116,10 +130,24 @@ def hulls_touch(scene: Any, first: Any, first_pose: Pose, second: Any, second_po
             return False
         if _encloses_origin(a, b, c, new):
             return True
-        least = math.inf
-        for p, q in (a, b), (b, c), (c, a):
-            candidate = _nearest_on_triangle(new, p, q)
-            if dot(candidate, candidate) < least:
-                nearest, least, a, b = candidate, dot(candidate, candidate), p, q
-        c = new
+        a, b, c, nearest = _nearer_triangle(a, b, c, new)
     return False
+
+
+@numba.njit(**OPTIONS)
+def segment_distance(scene: Any, hull: Any, pose: Pose, start: Vector, end: Vector) -> float:
+    """From a segment to a padded hull, or 0 if they touch: GJK, until its two bounds meet."""
+    start = rotate_back(pose[0], subtract(start, pose[1]))
+    end = rotate_back(pose[0], subtract(end, pose[1]))
+    a = b = c = nearest = subtract(start, vector(hull.inside))
+    distance = 0.0
+    for _ in range(_MAX_ITERATIONS):
+        distance = math.sqrt(dot(nearest, nearest))
+        on_segment = start if dot(start, nearest) < dot(end, nearest) else end
+        new = subtract(on_segment, furthest_vertex(scene, hull, nearest))
+        if distance <= hull.margin or dot(new, nearest) >= distance * (distance - _TOLERANCE):
+            break
+        if _encloses_origin(a, b, c, new):
+            return 0.0
+        a, b, c, nearest = _nearer_triangle(a, b, c, new)
+    return max(0.0, distance - hull.margin)

@@ -1,14 +1,17 @@
-"""`intercept/Stick-v0` for Gymnasium: one PyBullet episode, or a compiled batch."""
+"""`intercept/Stick-v0` for Gymnasium: one episode, or a batch, in either simulator."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
 from intercept.inputs import Count, InputError, Model, choose
+from intercept.stick.actions import checked_actions
 from intercept.stick.bullet import BulletSimulator
 from intercept.stick.compiled import CompiledSimulator
 from intercept.stick.features import Observation, robot_features
@@ -19,8 +22,10 @@ from intercept.stick.task import (
     JOINTS,
     OUTCOMES,
     REWARDS,
+    STICK_HIT_PROJECTILE,
     TIME_STEP,
     ConditionName,
+    FrameCount,
     SimulatorName,
     Task,
 )
@@ -32,82 +37,98 @@ SIMULATOR_CLASSES: dict[str, Callable[..., Simulator]] = {
 MAX_ENVIRONMENTS = 2**20
 PICTURE_SIZE = (480, 320)
 _REWARDS = np.array(REWARDS)
+_METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / TIME_STEP)}
+_FIRST_PLACE = np.zeros(1, int)
 _LARGEST = float(np.finfo(np.float32).max)  # noise and users' features have no bound
 
 
 class _Options(Model):
     num_envs: Annotated[Count, Field(le=MAX_ENVIRONMENTS)]
-    frames: Annotated[Count, Field(le=2)]
+    frames: FrameCount
     condition: ConditionName
     simulator: SimulatorName
 
 
-class _Batch:
-    """The checks and the bookkeeping that the single and the vector environment share."""
+def checked_seed(seed: Any) -> int | None:
+    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"a seed must be a whole number from 0 up, not {seed!r}")
+    return None if seed is None else int(seed)
 
-    def __init__(self, observation: Observation, task: dict[str, Any], **options: Any) -> None:
+
+def _simulator_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**63))
+
+
+class Batch:
+    """The checks and the bookkeeping that all the stick environments share."""
+
+    def __init__(
+        self, observation: Observation, render_mode: Any, task: dict[str, Any], **options: Any
+    ) -> None:
         checked = _Options(**options)
-        self.task = Task(**task)
+        self.render_mode = render_mode and choose("render_mode", render_mode, ["rgb_array"])
+        self.size = checked.num_envs
         self.simulator = SIMULATOR_CLASSES[checked.simulator](
-            self.task, checked.num_envs, checked.condition
+            Task(**task), self.size, checked.condition
         )
         self.observer = Observer(self.simulator, robot_features(observation), checked.frames)
         self.observation_space = gym.spaces.Box(-_LARGEST, _LARGEST, (self.observer.size,))
         self.action_space = gym.spaces.MultiDiscrete([CHOICES] * JOINTS)
         self.started = False
 
-    def reset(self, seed: int | None, rng: np.random.Generator, options: Any) -> np.ndarray:
-        if options:
-            raise InputError(f"the stick task's reset takes no options, not {list(options)}")
-        if seed is not None or not self.started:
-            self.simulator.reseed(int(rng.integers(2**63)))
-        else:
-            self.simulator.restart_all()
+    def reset(self, seed: Any, rng: np.random.Generator, mask: Any = None) -> np.ndarray:
+        """`seed` is None, the number that has just seeded `rng`, or a list with one a slot."""
+        if mask is not None and not self.started:
+            raise gym.error.ResetNeeded("reset every environment before resetting some")
+        slots = np.arange(self.size) if mask is None else np.flatnonzero(mask)
+        if isinstance(seed, int) or not self.started:
+            self.simulator.seed(_simulator_seed(rng), slots, slots)
+        for slot in slots if isinstance(seed, list) else ():
+            if seed[slot] is not None:  # as a single environment would take it
+                own = _simulator_seed(seeding.np_random(seed[slot])[0])
+                self.simulator.seed(own, np.array([slot]), _FIRST_PLACE)
         self.started = True
-        return self.observer.observe().copy()
+        return self.observer.restart(slots).copy()
 
     def checked(self, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
         if not self.started:
             raise gym.error.ResetNeeded("call reset() before step()")
-        actions = np.asarray(actions)
-        if actions.shape != shape:
-            raise InputError(f"actions must have shape {shape}, not {actions.shape}")
-        if actions.dtype.kind in "iu":
-            valid = actions.min() >= 0 and actions.max() < CHOICES
-        else:
-            valid = actions.dtype.kind == "f" and bool(np.isin(actions, range(CHOICES)).all())
-        if not valid:
-            raise InputError(f"every action must be 0, 1 or 2; these include {np.unique(actions)}")
-        return actions.astype(np.int8, order="C").reshape(-1, JOINTS)
+        return checked_actions(actions, shape)
+
+    def pictures(self) -> tuple[np.ndarray, ...]:
+        return tuple(self.simulator.picture(slot, PICTURE_SIZE) for slot in range(self.size))
+
+
+def last_info(outcome: int) -> dict[str, Any]:
+    return {"outcome": OUTCOMES[outcome - 1], "is_success": outcome == STICK_HIT_PROJECTILE}
 
 
 class StickEnv(gym.Env):
     """Keyword arguments beyond those named set the fields of `Task`."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / TIME_STEP)}  # noqa: RUF012
+    metadata = _METADATA
 
     def __init__(
         self,
         observation: Observation = "links",
         frames: int = 2,
-        condition: str = "baseline",
+        condition: Any = "baseline",
         simulator: str = "pybullet",
         render_mode: str | None = None,
         **task: Any,
     ) -> None:
-        self._batch = _Batch(
-            observation, task, num_envs=1, frames=frames, condition=condition, simulator=simulator
-        )
-        self.simulator = self._batch.simulator
+        options = {"frames": frames, "condition": condition, "simulator": simulator}
+        self._batch = Batch(observation, render_mode, task, num_envs=1, **options)
+        self.simulator, self.render_mode = self._batch.simulator, self._batch.render_mode
         self.observation_space = self._batch.observation_space
         self.action_space = self._batch.action_space
-        self.render_mode = render_mode and choose("render_mode", render_mode, ["rgb_array"])
-        if render_mode and not isinstance(self.simulator, BulletSimulator):
-            raise InputError('only simulator="pybullet" renders')
+        self.metadata = dict(_METADATA)  # Gymnasium's vector environments write to it
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
-        super().reset(seed=seed)
-        return self._batch.reset(seed, self.np_random, options)[0], {}
+        if options:
+            raise InputError(f"the stick task's reset takes no options, not {list(options)}")
+        super().reset(seed=(seed := checked_seed(seed)))
+        return self._batch.reset(seed, self.np_random)[0], {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
         actions = self._batch.checked(action, (JOINTS,))
@@ -115,67 +136,104 @@ class StickEnv(gym.Env):
             raise gym.error.ResetNeeded("the episode is over: call reset()")
         self.simulator.step(actions)
         outcome = int(self.simulator.outcomes[0])
-        info = {"outcome": OUTCOMES[outcome - 1], "is_success": outcome == 1} if outcome else {}
+        info = last_info(outcome) if outcome else {}
         return self._batch.observer.observe()[0].copy(), REWARDS[outcome], outcome > 0, False, info
 
     def render(self) -> Any:
-        if self.render_mode and isinstance(self.simulator, BulletSimulator):
-            return self.simulator.picture(0, PICTURE_SIZE)
-        return None
+        return self._batch.pictures()[0] if self.render_mode else None
 
     def close(self) -> None:
         self.simulator.close()
 
 
-class StickVectorEnv(gym.vector.VectorEnv):
-    """Episodes restart on the step after their last. `info["outcome"]` is 0 in flight, or 1-4."""
+def _masked(values: dict[str, Any], mask: np.ndarray) -> dict[str, Any]:
+    """Gymnasium's layout: beside each key, under "_key", the environments to which it applies."""
+    return {**values, **{f"_{key}": mask.copy() for key in values}}
 
-    metadata = {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
+
+class StickVectorEnv(gym.vector.VectorEnv):
+    """`info["outcome"]` is 0 in flight, or 1-4. Episodes restart as `autoreset_mode` says."""
+
+    metadata = {**_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    closed = True  # until it is built, so that a refused one has nothing to close
 
     def __init__(
         self,
         num_envs: int = 1,
         observation: Observation = "links",
         frames: int = 2,
-        condition: str = "baseline",
+        condition: Any = "baseline",
         simulator: str = "compiled",
-        render_mode: None = None,
+        render_mode: str | None = None,
+        autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
         **task: Any,
     ) -> None:
-        if render_mode is not None:
-            raise InputError("the vector environment does not render: use gymnasium.make")
-        self._batch = _Batch(
-            observation,
-            task,
-            num_envs=num_envs,
-            frames=frames,
-            condition=condition,
-            simulator=simulator,
-        )
-        self.simulator = self._batch.simulator
-        self.num_envs = len(self.simulator.episodes)
+        mode = getattr(autoreset_mode, "value", autoreset_mode)
+        modes = [each.value for each in AutoresetMode]
+        self.autoreset_mode = AutoresetMode(choose("autoreset_mode", mode, modes))
+        self.metadata = {**_METADATA, "autoreset_mode": self.autoreset_mode}
+        options = {"frames": frames, "condition": condition, "simulator": simulator}
+        self._batch = Batch(observation, render_mode, task, num_envs=num_envs, **options)
+        self.simulator, self.render_mode = self._batch.simulator, self._batch.render_mode
+        self.num_envs = self._batch.size
         self.single_observation_space = self._batch.observation_space
         self.single_action_space = self._batch.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.closed = False
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
-        super().reset(seed=seed)
-        return self._batch.reset(seed, self.np_random, options), {}
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[np.ndarray, dict]:
+        """`seed` is one for the batch, or a list with one for each environment."""
+        mask = self._reset_mask(options or {})
+        if isinstance(seed, list | tuple | range | np.ndarray):
+            seed = [checked_seed(each) for each in seed]
+            if len(seed) != self.num_envs:
+                raise InputError(
+                    f"{self.num_envs} environments take as many seeds, not {len(seed)}"
+                )
+        else:
+            super().reset(seed=(seed := checked_seed(seed)))
+        return self._batch.reset(seed, self.np_random, mask), {}
+
+    def _reset_mask(self, options: dict[str, Any]) -> np.ndarray | None:
+        if others := [key for key in options if key != "reset_mask"]:
+            raise InputError(f"the stick task's reset takes only reset_mask, not {others}")
+        if not options:
+            return None
+        mask = np.asarray(options["reset_mask"])
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise InputError(f"reset_mask must be {self.num_envs} booleans, one an environment")
+        return mask
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict]:
         actions = self._batch.checked(actions, (self.num_envs, JOINTS))
         finished = self.simulator.outcomes.nonzero()[0]
+        if len(finished) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise gym.error.ResetNeeded(f"episode {finished[0]} is over: reset it with reset_mask")
         self.simulator.step(actions)
         self.simulator.restart(finished)
-        outcomes = self.simulator.outcomes.copy()
-        return (
-            self._batch.observer.observe().copy(),
-            _REWARDS[outcomes],
-            outcomes > 0,
-            np.zeros(self.num_envs, bool),
-            {"outcome": outcomes, "_outcome": np.ones(self.num_envs, bool)},
-        )
+        observations, outcomes = self._batch.observer.observe(), self.simulator.outcomes.copy()
+        ended, hit = outcomes > 0, outcomes == STICK_HIT_PROJECTILE
+        info = {"outcome": outcomes, "_outcome": np.ones(self.num_envs, bool)}
+        info["is_success"], info["_is_success"] = hit, outcomes > 0
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+            info |= self._restart_at_once(outcomes, ended, hit)
+        return observations.copy(), _REWARDS[outcomes], ended, np.zeros(self.num_envs, bool), info
+
+    def _restart_at_once(self, outcomes: np.ndarray, ended: np.ndarray, hit: np.ndarray) -> dict:
+        """Returns the info that tells of the episodes that ended."""
+        observer, slots = self._batch.observer, ended.nonzero()[0]
+        last = np.full(self.num_envs, None)
+        for slot, observation in zip(slots.tolist(), observer.latest[slots], strict=True):
+            last[slot] = observation
+        totals = {"r": _REWARDS[outcomes], "l": self.simulator.episodes["steps"] * ended}
+        final = {"outcome": outcomes.copy(), "is_success": hit.copy()}
+        final["episode"] = _masked(totals, ended)
+        observer.restart(slots)
+        return _masked({"final_obs": last, "final_info": _masked(final, ended)}, ended)
+
+    def render(self) -> Any:
+        return self._batch.pictures() if self.render_mode else None
 
     def close_extras(self, **kwargs: Any) -> None:
         self.simulator.close()

@@ -9,6 +9,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from intercept.jit import inline, kernel
 from intercept.stick import task
@@ -39,6 +40,12 @@ EPISODE = np.dtype(
 
 # Where each use finds its draws among those of one step.
 _KICK, _OBSERVATION, _SAMPLING, _START, _DRAWS_A_STEP = 0, 6, 12, 20, 64
+
+
+def duck_orientation(episode: Any) -> np.ndarray:
+    """The quaternion (x, y, z, w) to which its constant spin has brought the duck."""
+    spun = Rotation.from_rotvec(episode["spin"] * episode["steps"] * task.TIME_STEP)
+    return (spun * Rotation.from_quat(episode["thrown_as"])).as_quat()
 
 
 @inline
@@ -106,9 +113,20 @@ def _throw(episode: Any, slowest: float, fastest: float) -> None:
 
 
 @kernel
-def seed_slots(episodes: Any, key: Any) -> None:
-    for slot in range(len(episodes)):
-        episodes[slot].slot_key = _mix(key, slot)
+def delay_sightings(episodes: Any, slots: Any, sightings: Any) -> None:
+    """Swaps what `slots` have just seen for the oldest of their (n, delay, 3) `sightings`."""
+    for slot in slots:
+        seen = episodes[slot].observed
+        oldest = sightings[slot, episodes[slot].steps % sightings.shape[1]]
+        for axis in range(3):
+            seen[axis], oldest[axis] = oldest[axis], seen[axis]
+
+
+@kernel
+def seed_slots(episodes: Any, slots: Any, places: Any, key: Any) -> None:
+    """Gives each of `slots` the episodes of that place in a batch with this key."""
+    for index, slot in enumerate(slots):
+        episodes[slot].slot_key = _mix(key, places[index])
         episodes[slot].number = 0
 
 

@@ -26,6 +26,7 @@ from intercept.stick.vectors import (
 LINK_DAMPING = 0.04
 LIMIT_RETURN = 0.2  # the share of a joint's overshoot that is taken back in a step
 LIMIT_DEPTH = 0.04  # rad; past this, the limit only stops the joint
+FASTEST = 100.0  # rad/s; without this cap, a flailing arm's speeds grow without bound
 
 SETTLED = 1e-6  # rad/s
 
@@ -129,6 +130,6 @@ def follow_commands(scene: Any, arms: Any, lane: int, commanded: Any, measured: 
         if largest_change < SETTLED:
             break
     for joint in range(JOINTS):
-        speeds[joint] = new[joint]
-        angles[joint] += new[joint] * TIME_STEP
+        speeds[joint] = clamp(new[joint], -FASTEST, FASTEST)
+        angles[joint] += speeds[joint] * TIME_STEP
     pose_arm(scene, arms, lane, angles)

@@ -5,6 +5,7 @@ The meshes are read from `pybullet_data` at run time; the duck's licence keeps t
 
 import os
 import tempfile
+import weakref
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ WHOLE_DUCK = ARM_HULLS + DUCK_HULLS  # one hull around the five, to rule them ou
 STICK_HULL = WHOLE_DUCK + 1  # a segment, padded by the stick's radius
 SOLVER_SWEEPS = 200
 DIRECTION_STEPS = 4  # each way along each axis, in the table of where to start a hull search
+_CORE_RAYS, _CORE_STEPS = 500, 60
 _MAX_VERTICES = 4096  # room for all hulls; a hull has fewer than six edge ends a vertex
 
 HULL = np.dtype(
@@ -39,6 +41,7 @@ HULL = np.dtype(
 SCENE = np.dtype(
     [
         ("speed_change", "f8", (JOINTS,)),  # by one action in one step; zero for a locked joint
+        ("speed_kept", "f8"),  # from one step to the next: all, or none under velocity actions
         ("max_joint_speed", "f8"),
         ("joint_limit", "f8", (JOINTS,)),
         ("joint_damping", "f8", (JOINTS,)),
@@ -51,7 +54,8 @@ SCENE = np.dtype(
         ("centre_of_mass", "f8", (ARM_HULLS, 3)),  # in the joint's frame
         ("stick_ends", "f8", (2, 3)),  # in the frame at link 7's centre of mass
         ("stick_radius", "f8"),
-        ("duck_reach", "f8"),
+        ("duck_reach", "f8"),  # the radius of a ball around the duck, about its centre of mass
+        ("duck_core", "f8"),  # and of one inside it
         ("vertices", "f8", (_MAX_VERTICES, 3)),  # about each body's centre of mass
         ("first_neighbour", "u4", (_MAX_VERTICES + 1,)),
         ("neighbours", "u4", (6 * _MAX_VERTICES,)),
@@ -103,28 +107,30 @@ def _arm_with_stick(task: Task) -> ElementTree.ElementTree:
     return tree
 
 
-def build_world(task: Task) -> tuple[int, int, int]:
-    """A new PyBullet client with the arm and the duck in it: (client, arm, duck)."""
-    client = pybullet.connect(pybullet.DIRECT)
-    here = {"physicsClientId": client}
-    pybullet.setGravity(0, 0, -GRAVITY, **here)
-    pybullet.setPhysicsEngineParameter(
-        fixedTimeStep=TIME_STEP, numSolverIterations=SOLVER_SWEEPS, **here
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        urdf = str(Path(folder) / "arm.urdf")
-        _arm_with_stick(task).write(urdf, encoding="utf-8")
-        flags = pybullet.URDF_USE_IMPLICIT_CYLINDER
-        arm = pybullet.loadURDF(urdf, useFixedBase=True, flags=flags, **here)
-    duck = pybullet.loadURDF(
-        str(ASSETS / "duck_vhacd.urdf"),
-        globalScaling=task.duck_scale,
-        flags=pybullet.URDF_USE_INERTIA_FROM_FILE,  # equal about all axes, so spin is constant
-        **here,
-    )
-    pybullet.changeDynamics(duck, -1, linearDamping=0, angularDamping=0, **here)
-    pybullet.setCollisionFilterGroupMask(duck, -1, 0, 0, **here)
-    return client, arm, duck
+class World:
+    """A PyBullet client with the arm and the duck in it. It lasts while something refers to it."""
+
+    def __init__(self, task: Task) -> None:
+        self.client = pybullet.connect(pybullet.DIRECT)
+        weakref.finalize(self, pybullet.disconnect, self.client)
+        here = {"physicsClientId": self.client}
+        pybullet.setGravity(0, 0, -GRAVITY, **here)
+        pybullet.setPhysicsEngineParameter(
+            fixedTimeStep=TIME_STEP, numSolverIterations=SOLVER_SWEEPS, **here
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            urdf = str(Path(folder) / "arm.urdf")
+            _arm_with_stick(task).write(urdf, encoding="utf-8")
+            flags = pybullet.URDF_USE_IMPLICIT_CYLINDER
+            self.robot = pybullet.loadURDF(urdf, useFixedBase=True, flags=flags, **here)
+        self.duck = pybullet.loadURDF(
+            str(ASSETS / "duck_vhacd.urdf"),
+            globalScaling=task.duck_scale,
+            flags=pybullet.URDF_USE_INERTIA_FROM_FILE,  # equal about all axes, so spin is constant
+            **here,
+        )
+        pybullet.changeDynamics(self.duck, -1, linearDamping=0, angularDamping=0, **here)
+        pybullet.setCollisionFilterGroupMask(self.duck, -1, 0, 0, **here)
 
 
 def _duck_pieces(vertices: np.ndarray) -> list[np.ndarray]:
@@ -154,21 +160,35 @@ def _bounding_capsule(points: np.ndarray) -> tuple[np.ndarray, float]:
     return centre + np.outer(ends, axis), across.max()
 
 
+def _core_radius(pieces: list[np.ndarray]) -> float:
+    """How far from the origin every ray stays within the padded pieces."""
+    rays = np.random.default_rng(0).standard_normal((_CORE_RAYS, 1, 3))
+    rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
+    radii = np.linspace(0, np.abs(np.vstack(pieces)).max(), _CORE_STEPS)
+    inside = np.zeros((_CORE_RAYS, _CORE_STEPS), bool)
+    for piece in pieces:
+        faces = ConvexHull(piece).equations
+        heights = (rays @ faces[:, :3].T) * radii[:, None] + faces[:, 3]
+        inside |= heights.max(axis=-1) <= HULL_MARGIN
+    return radii[inside.all(axis=0).argmin() - 1]
+
+
 @lru_cache(maxsize=16)
 def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """One `SCENE` record and a `HULL` record for each hull, measured from PyBullet's bodies."""
-    client, arm, duck = build_world(task)
-    here = {"physicsClientId": client}
+    world = World(task)
+    arm, duck, here = world.robot, world.duck, {"physicsClientId": world.client}
     joints = [pybullet.getJointInfo(arm, joint, **here) for joint in range(JOINTS)]
     centres = [pybullet.getDynamicsInfo(arm, link, **here)[3] for link in range(-1, JOINTS)]
     links = [pybullet.getDynamicsInfo(arm, link, **here) for link in range(LINKS)]
     meshes = [np.array(pybullet.getMeshData(arm, link, **here)[1]) for link in range(-1, JOINTS)]
     whole_duck = np.array(pybullet.getMeshData(duck, -1, **here)[1])
     meshes += [*_duck_pieces(whole_duck), whole_duck]
-    pybullet.disconnect(client)
 
     scene = np.zeros(1, SCENE)
-    scene["speed_change"][0, : task.free_joints] = task.acceleration * TIME_STEP
+    accelerates = task.actions == "acceleration"
+    change = task.acceleration * TIME_STEP if accelerates else task.max_joint_speed
+    scene["speed_change"][0, : task.free_joints], scene["speed_kept"] = change, accelerates
     scene["max_joint_speed"] = task.max_joint_speed
     scene["joint_limit"] = [joint[9] for joint in joints]
     scene["joint_damping"] = [joint[6] for joint in joints]
@@ -198,4 +218,5 @@ def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
         scene["neighbours"][0, neighbour : neighbour + len(edges)] = vertex + edges[:, 1]
         vertex, neighbour = vertex + len(corners), neighbour + len(edges)
     scene["duck_reach"] = hulls["reach"][WHOLE_DUCK]
+    scene["duck_core"] = _core_radius(meshes[ARM_HULLS:WHOLE_DUCK]) + HULL_MARGIN
     return scene, hulls
