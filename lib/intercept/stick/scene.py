@@ -24,7 +24,6 @@ WHOLE_DUCK = ARM_HULLS + DUCK_HULLS  # one hull around the five, to rule them ou
 STICK_HULL = WHOLE_DUCK + 1  # a segment, padded by the stick's radius
 SOLVER_SWEEPS = 200
 DIRECTION_STEPS = 4  # each way along each axis, in the table of where to start a hull search
-_CORE_RAYS, _CORE_STEPS = 500, 60
 _MAX_VERTICES = 4096  # room for all hulls; a hull has fewer than six edge ends a vertex
 
 HULL = np.dtype(
@@ -160,19 +159,6 @@ def _bounding_capsule(points: np.ndarray) -> tuple[np.ndarray, float]:
     return centre + np.outer(ends, axis), across.max()
 
 
-def _core_radius(pieces: list[np.ndarray]) -> float:
-    """How far from the origin every ray stays within the padded pieces."""
-    rays = np.random.default_rng(0).standard_normal((_CORE_RAYS, 1, 3))
-    rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
-    radii = np.linspace(0, np.abs(np.vstack(pieces)).max(), _CORE_STEPS)
-    inside = np.zeros((_CORE_RAYS, _CORE_STEPS), bool)
-    for piece in pieces:
-        faces = ConvexHull(piece).equations
-        heights = (rays @ faces[:, :3].T) * radii[:, None] + faces[:, 3]
-        inside |= heights.max(axis=-1) <= HULL_MARGIN
-    return radii[inside.all(axis=0).argmin() - 1]
-
-
 @lru_cache(maxsize=16)
 def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """One `SCENE` record and a `HULL` record for each hull, measured from PyBullet's bodies."""
@@ -218,5 +204,6 @@ def geometry(task: Task) -> tuple[np.ndarray, np.ndarray]:
         scene["neighbours"][0, neighbour : neighbour + len(edges)] = vertex + edges[:, 1]
         vertex, neighbour = vertex + len(corners), neighbour + len(edges)
     scene["duck_reach"] = hulls["reach"][WHOLE_DUCK]
-    scene["duck_core"] = _core_radius(meshes[ARM_HULLS:WHOLE_DUCK]) + HULL_MARGIN
+    body = ConvexHull(meshes[ARM_HULLS])  # the duck's first hull holds its centre of mass
+    scene["duck_core"] = HULL_MARGIN - body.equations[:, 3].max()
     return scene, hulls

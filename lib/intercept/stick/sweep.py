@@ -2,7 +2,7 @@
 
 Like PyBullet, the task looks for contact at the end of each step. With the default sizes and the
 paper's conditions that can miss only a graze. With smaller or faster bodies, the step is also
-walked through in short strides, and ends if the duck's core (the largest ball inside it) met the
+walked through in short strides, and ends if the duck's core (a ball that fits inside it) met the
 stick or the arm. Grazes are missed as before, so success does not jump where sweeping begins.
 """
 
@@ -101,7 +101,8 @@ def _first_event(
         forward_kinematics(scene, arms, 0, lanes)
         for lane in range(lanes):
             duck = add(start[1], scale(subtract(end[1], start[1]), (first + lane) / strides))
-            if outcome := _core_event(scene, hulls, arms, lane, duck):
+            outcome = _core_event(scene, hulls, arms, lane, duck)
+            if outcome != task.IN_FLIGHT:
                 return outcome
             if stick_too and stick_touches_arm(scene, hulls, arms, lane):
                 return task.STICK_HIT_ROBOT
@@ -130,5 +131,6 @@ def sweep(
         travel += _distance(start[1], end[1])
         if stick_too or _within_reach(scene, hulls, episode.links, end[1], travel):
             strides = math.ceil(travel / (_STRIDE * (scene.duck_core + scene.stick_radius)))
-            if outcome := _first_event(scene, hulls, arms, start, end, strides, stick_too):
+            outcome = _first_event(scene, hulls, arms, start, end, strides, stick_too)
+            if outcome != task.IN_FLIGHT:
                 episode.outcome, episode.hit = outcome, outcome == task.STICK_HIT_PROJECTILE
