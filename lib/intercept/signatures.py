@@ -87,7 +87,8 @@ def _alone(feature: "Feature", states: Any, row: int, width: int) -> np.ndarray:
 def _rounding(feature: "Feature", states: Any, values: np.ndarray) -> np.ndarray:
     """How far rounding can move each value. A step lies to one side only, and does not count."""
     up, down = (abs(_values(feature, _nudged(states, way)) - values) for way in (1, -1))
-    return np.minimum(up, down) + _ROUNDING * np.tanh(abs(values))
+    usual = np.quantile(np.maximum(up, down), 0.9, axis=0)
+    return np.maximum(np.minimum(up, down), usual) + _ROUNDING * np.tanh(abs(values))
 
 
 def _refuse_memory(feature: "Feature", states: Any, values: np.ndarray) -> None:
@@ -103,7 +104,7 @@ def _refuse_memory(feature: "Feature", states: Any, values: np.ndarray) -> None:
 
 def _refuse_mixing(feature: "Feature", states: Any, values: np.ndarray, slack: np.ndarray) -> None:
     count = len(values)
-    limits = 4 * _SAFETY * (slack + np.quantile(slack, 0.9, axis=0))
+    limits = 4 * _SAFETY * slack
     defined = np.flatnonzero((values != _UNDEFINED).all(axis=1))
     shuffled = np.argsort(uniform(0, count))[: count // 3]
     batches = [np.append(np.arange(_FIRST_STATES), shuffled)]

@@ -49,8 +49,14 @@ def _cached(function: Callable, parameters: dict[str, Any]) -> Callable:
     return functools.lru_cache(**parameters)(function)
 
 
+def _jitted(function: Callable, options: dict[str, Any]) -> Callable:
+    import numba
+
+    return numba.jit(**options)(function)
+
+
 class _Pickler(cloudpickle.Pickler):
-    """Also takes `lru_cache` functions by value, and notes each helper that remembers."""
+    """Sends `lru_cache` and numba helpers without what they remember, and notes each of them."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
@@ -63,6 +69,7 @@ class _Pickler(cloudpickle.Pickler):
             return _cached, (value.__wrapped__, value.cache_parameters())
         if hasattr(type(value), "recompile") and _is_users(getattr(value, "py_func", None)):
             self.compiled.append(value)
+            return _jitted, (value.py_func, value.targetoptions)
         return super().reducer_override(value)
 
     def dump(self, value: Any) -> None:
