@@ -18,7 +18,7 @@ recipe:
   anneal: false
 observations: [joints, links]
 frames: 2
-snapshots: [500k, 1M, 2M, 3M, 4M]
+snapshots: [1M, 2M, 3M, 4M]
 conditions: [baseline, speed-1-5, observation-0.25, velocity-0.25]
 evaluation_steps: 50k
 variants:
