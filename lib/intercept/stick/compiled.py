@@ -39,7 +39,8 @@ def _step(
 
 class CompiledSimulator(Simulator):
     def _joints_lag(self) -> bool:
-        return self.task.motor_torque < STRONG_MOTORS  # strong ones follow their commands exactly
+        """Strong motors follow their commands exactly, unless those reverse within one step."""
+        return self.task.motor_torque < STRONG_MOTORS or self.task.actions == "velocity"
 
     def _advance(self, actions: np.ndarray) -> None:
         measured = self.measured if len(self.measured) else None

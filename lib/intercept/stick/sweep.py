@@ -1,9 +1,9 @@
 """Contact within a step, for both simulators, where a body could pass through another.
 
 Like PyBullet, the task looks for contact at the end of each step. With the default sizes and the
-paper's conditions that can miss only a graze. With smaller or faster bodies, the step is also
+paper's conditions, that misses little but grazes. With smaller or faster bodies, the step is also
 walked through in short strides, and ends if the duck's core (a ball that fits inside it) met the
-stick or the arm. Grazes are missed as before, so success does not jump where sweeping begins.
+stick or the arm. Grazes go unseen on both sides, so success does not jump where sweeping begins.
 """
 
 import math
@@ -20,6 +20,7 @@ from intercept.stick.vectors import Vector, add, dot, row, scale, subtract, vect
 
 _DEFAULT = Task()
 _PAPERS_FASTEST, _PAPERS_KICK = 5.0, 0.25
+_LONGEST_STICK = 1.1  # m; up to here, a stick skips no more contacts than the default one does
 _ARM_LENGTH = 1.0  # m, from the shoulder to the stick, rounded up
 _STRIDE = 0.25  # of the distance at which the core touches the stick's axis
 
@@ -34,7 +35,7 @@ def could_skip(rules: Task, condition: Condition) -> bool:
         stick_could_skip(rules)
         or rules.duck_scale < _DEFAULT.duck_scale
         or rules.stick_radius < _DEFAULT.stick_radius
-        or rules.stick_length > _DEFAULT.stick_length
+        or rules.stick_length > _LONGEST_STICK
         or condition.speed[1] > _PAPERS_FASTEST
         or condition.kick > _PAPERS_KICK
     )
