@@ -142,6 +142,23 @@ def _pass_back(errors: Any, transposed: Any, inputs: Any, input_errors: Any) -> 
                 store(input_errors, top + row, column, strip)
 
 
+@kernel
+def _multiply(left: Any, right: Any, panel: Any, result: Any) -> None:
+    for column in range(0, right.shape[1], COLUMNS):
+        _pack(right, column, panel)
+        for top in range(0, len(left), ROWS):
+            sums = tile(left[top:], panel)
+            for row in range(ROWS):
+                store(result, top + row, column, sums[row])
+
+
+def tiled_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Of padded float32 matrices, of which only the left may be a transposed view."""
+    result = np.empty((len(left), right.shape[1]), FLOAT32)
+    _multiply(left, right, aligned_zeros((len(right), COLUMNS), FLOAT32), result)
+    return result
+
+
 def _panels(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
     """Room for the words of a matrix."""
     if dtype == BFLOAT16:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from intercept.agents.layers import Layer, aligned_zeros
+from intercept.agents.layers import Layer, aligned_zeros, padded, tiled_product
 from intercept.agents.network import Network
+from intercept.agents.precision import FLOAT32, INSTRUCTIONS
 from intercept.agents.recipe import Recipe
 from intercept.jit import kernel
 
@@ -34,13 +35,19 @@ def _adam(rate: float, step: int, parameters: Any, gradient: Any, means: Any, sq
 
 def _orthogonalise(matrix: np.ndarray) -> np.ndarray:
     """Pushes every singular value toward 1, if none is above it."""
-    if matrix.shape[0] > matrix.shape[1]:
+    rows, columns = matrix.shape
+    if rows < columns:  # the Gram matrix of the shorter side is the cheaper
         return _orthogonalise(matrix.T).T
+    product = tiled_product if INSTRUCTIONS else np.matmul
     a, b, c = NEWTON_SCHULZ
+    tall = padded(rows, columns, FLOAT32)
+    tall[:rows, :columns] = matrix
     for _ in range(NEWTON_SCHULZ_STEPS):
-        gram = matrix @ matrix.T
-        matrix = a * matrix + (b * gram + c * (gram @ gram)) @ matrix
-    return matrix
+        gram = product(tall.T, tall)
+        series = b * gram + c * product(gram, gram)
+        np.fill_diagonal(series, series.diagonal() + a)
+        tall = product(tall, series)
+    return tall[:rows, :columns]
 
 
 def _muon(rate: float, layer: Layer, momentum: np.ndarray) -> None:
