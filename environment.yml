@@ -1,4 +1,4 @@
-# torch and PyBullet come from conda-forge, which has CPU builds of both for every platform.
+# torch and PyBullet come from conda-forge, which has CPU builds of both for Linux and Apple silicon.
 # Its PyBullet "3.25" is release 3.2.5.
 name: intercept
 channels:

@@ -17,7 +17,7 @@ _PUBLIC = {
     "InputError": "intercept.inputs",
     "feature": "intercept.features",
     "load_policy": "intercept.runs.store",
-    "load": "intercept.runs.results",
+    "load": "intercept.runs.load",
     "run": "intercept.runs.run",
     "published": "intercept.analysis.published",
     "Condition": "intercept.stick.task",

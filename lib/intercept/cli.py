@@ -1,7 +1,9 @@
 """The `intercept` command. Each subcommand imports what it needs, so that --help is quick."""
 
+import io
 import json
 import sys
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,6 +29,12 @@ WorkerCount = Annotated[str, _option("N", "Jobs at a time; 0 is one for each cor
 Ray = Annotated[str, _option("HOST:PORT", "Send the jobs to this Ray cluster.")]
 Retrain = Annotated[bool, typer.Option("--retrain", help="Train anew instead of reusing runs.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Start a costly study without asking.")]
+CONDITION = "A name such as speed-1-5, or values: speed=2-4,observation_noise=0.1,kick=0,delay=2."
+Throws = Annotated[str | None, _option("N", "Which set of throws; 0 by default.")]
+Greedy = Annotated[bool, typer.Option("--greedy", help="Take the likeliest action, not a sample.")]
+Features = Annotated[
+    list[str] | None, _option("MODULE:FUNCTION", "A feature of yours that the run observes.")
+]
 Budget = Annotated[str | None, _option("N", "Training steps a run, such as 30M or 1e6.")]
 
 
@@ -50,13 +58,13 @@ def reproduce(
 ) -> None:
     """Run the five notebooks in order, and regenerate every figure and table."""
     given = dict(locals())
-    from intercept.runs.options import Options
+    from intercept.parameters import Parameters
 
-    options = Options(**given)
-    options.check_cluster()
+    parameters = Parameters(**given)
+    parameters.check(_confirm)
     from intercept.reproduce import reproduce
 
-    typer.echo(reproduce(options, _confirm))
+    typer.echo(reproduce(parameters))
 
 
 def _confirm(question: str) -> bool:
@@ -67,72 +75,64 @@ def _confirm(question: str) -> bool:
 def train(
     out: Annotated[Path, _option("RUN_DIR", "The run's folder.")],
     observation: Annotated[
-        str, _option("TYPE", "joints, links, both, or such as joints+tip.")
+        str,
+        _option("TYPE", "joints, links, both, or such as joints+tip or joints+module:function."),
     ] = "links",
-    frames: Annotated[str, _option("N", "1 or 2.")] = "2",
-    recipe: Annotated[str, _option("NAME", "fast, short, scaled or paper (Table I).")] = "fast",
+    frames: Annotated[str, _option("N", "1 to 8.")] = "2",
+    recipe: Annotated[
+        str, _option("NAME", "fast, short, near, scaled or paper (Table I).")
+    ] = "fast",
     steps: Budget = None,
     seed: Annotated[str, _option("N", "The run's seed.")] = "0",
+    condition: Annotated[str, _option("CONDITION", f"To train under. {CONDITION}")] = "baseline",
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe or the task."),
+    ] = None,
     engine: Engine = "native",
     simulator: Simulator = "compiled",
     retrain: Retrain = False,
     ray: Ray = "",
     yes: Yes = False,
 ) -> None:
-    """Train one policy for the stick task. The same command resumes after an interruption."""
-    from intercept.inputs import choose
-    from intercept.runs import training
-    from intercept.runs.cost import estimate_cost, require_consent
-    from intercept.runs.options import Options
-    from intercept.runs.results import outcome_rates
-    from intercept.runs.spec import RunSpec
-    from intercept.runs.store import Run, check_folder
-    from intercept.runs.study import RECIPES, shipped_study
+    """Train one policy for the stick task.
 
-    options = Options(steps=steps, engine=engine, out=out, ray=ray)
-    study, folder = shipped_study(choose("recipe", recipe, RECIPES)), options.folder
-    spec = RunSpec.observing(
-        observation,
-        frames=frames,
-        seed=seed,
-        steps=options.steps or study.steps,
-        recipe=study.recipe.for_engine(options.engine),
-        engine=engine,
-        simulator=simulator,
-    )
-    check_folder(folder, spec)
-    if study.ask_first and not (yes or steps) and (retrain or not training.is_finished(folder)):
-        require_consent(estimate_cost([spec], options), _confirm)
-    trained = training.train({folder: spec}, options, retrain=folder if retrain else None)
-    curve = Run(folder).curve
-    typer.echo(
-        f"{'Trained' if trained else 'Reused'} {out}: {spec.cell}, {spec.recipe.optimiser}, "
-        f"{curve[-1, 0]:,} steps, "
-        f"{outcome_rates(curve)[-1, 0]:.1f}% success at the end of training."
-    )
+    The same command resumes after an interruption, and with more --steps it trains further.
+    """
+    from intercept.runs.single import train_one
+    from intercept.runs.workers import Workers
+
+    settings = {"observations": [observation], "frames": [frames], "seeds": [seed]}
+    given = {"steps": steps, "train_under": condition, "engine": engine, "simulator": simulator}
+    confirm = None if yes or steps else _confirm
+    workers = Workers(ray=ray)
+    typer.echo(train_one(out, recipe, settings | given, changes or [], workers, retrain, confirm))
 
 
 @app.command()
 def evaluate(
     run_dir: Path,
     simulator: Simulator = "compiled",
-    condition: Annotated[str, _option("NAME", "baseline, speed-1-5, and so on.")] = "baseline",
+    condition: Annotated[str, _option("CONDITION", CONDITION)] = "baseline",
     steps: Annotated[str, _option("N", "Play whole episodes for at least this long.")] = "100000",
+    throws: Throws = None,
+    greedy: Greedy = False,
+    feature: Features = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Evaluate a stored policy afresh. It changes no file."""
-    from intercept.runs import jobs
-    from intercept.runs.spec import Trial
-    from intercept.runs.store import Run
+    from intercept.runs.jobs import episodes
+    from intercept.runs.spec import Counts, Evaluation
+    from intercept.runs.store import load_policy
     from intercept.stick.task import OUTCOMES
 
-    trial, run = Trial(simulator=simulator, condition=condition, steps=steps), Run(run_dir)
-    counts = jobs.evaluate(run.policy(), run.spec, (), trial)
+    test = Evaluation(simulator=simulator, condition=condition, steps=steps, throws=throws or 0)
+    counts = Counts.of(episodes(load_policy(run_dir, feature or ()), test, greedy=greedy))
     outcomes = dict(zip(OUTCOMES, counts.outcomes, strict=True))
     facts: dict[str, Any] = {
         "run": str(run_dir),
-        "simulator": trial.simulator,
-        "condition": trial.condition,
+        "simulator": test.simulator,
+        "condition": test.condition,
     }
     facts |= {"steps": counts.steps, "episodes": counts.episodes}
     if as_json:
@@ -142,27 +142,72 @@ def evaluate(
     typer.echo(
         "{run}: {condition}, {simulator}, {episodes:,} episodes, {steps:,} steps".format(**facts)
     )
-    for name, count in outcomes.items():
-        typer.echo(f"  {name:<22}{count:>8,}{100 * count / counts.episodes:>7.1f}%")
+    for name, number in outcomes.items():
+        typer.echo(f"  {name:<22}{number:>8,}{100 * number / counts.episodes:>7.1f}%")
+
+
+@app.command()
+def watch(
+    agent: Annotated[str, typer.Argument(help="A run's folder, or a fielder's cues: A, B or C.")],
+    out: Annotated[
+        Path | None, _option("FILE", ".html, .mp4, .gif or .png; by default a new replay.html.")
+    ] = None,
+    episode: Annotated[str, _option("N", "Its number, as `evaluate` counts from 0.")] = "0",
+    condition: Annotated[str | None, _option("CONDITION", CONDITION)] = None,
+    simulator: Annotated[str | None, _option("NAME", "compiled or pybullet.")] = None,
+    throws: Throws = None,
+    greedy: Greedy = False,
+    feature: Features = None,
+    angle: Annotated[str | None, _option("DEGREES", "A fly ball's launch.")] = None,
+    position: Annotated[str | None, _option("METRES", "Where the fielder starts.")] = None,
+) -> None:
+    """Replay one episode, and say why it ended as it did."""
+    options: dict[str, Any] = {"condition": condition, "simulator": simulator, "throws": throws}
+    options |= {"greedy": greedy, "features": feature, "angle": angle, "position": position}
+    from intercept.classroom.watch import watch
+
+    replay = watch(agent, episode=episode, **{k: v for k, v in options.items() if v})
+    names = (Path(f"replay{f'-{n}' * (n > 1)}.html") for n in count(1))
+    out = out or next(name for name in names if not name.exists())
+    replay.save(out)
+    typer.echo(f"{replay.sentence}\nWrote {out}")
 
 
 @app.command()
 def study(
     name: Annotated[str, typer.Argument(help="A study's name or file; an unknown one lists them.")],
     out: Annotated[Path, _option("RUNS_DIR", "Holds a folder for each study.")],
+    shard: Annotated[str | None, _option("K/N", "Only the Kth of N shares, from 1.")] = None,
     retrain: Retrain = False,
     workers: WorkerCount = "0",
     ray: Ray = "",
     yes: Yes = False,
 ) -> None:
-    """Make one study's results from nothing, with no notebooks. This is what fills data/runs."""
-    from intercept.runs.catalogue import make
-    from intercept.runs.options import Options
+    """Make one study's runs and counts, with no notebooks and none of the shipped runs."""
+    from intercept.runs.run import complete
+    from intercept.runs.workers import Workers
 
-    make(name, Options(out=out, retrain=retrain, workers=workers, ray=ray, yes=yes), _confirm)
+    pool, confirm = Workers(workers=workers, ray=ray), lambda question: yes or _confirm(question)
+    typer.echo(complete(name, out.absolute(), pool, retrain, confirm, shard, shipped=False).summary)
+
+
+@app.command()
+def pack(
+    study_dir: Path,
+    out: Annotated[Path, _option("DIR", "Gets archive.zip; runs that it has already stay.")],
+    policies: Annotated[
+        list[str] | None, _option("PATTERN", "Keep these runs whole, such as 'seed-[0-4]'.")
+    ] = None,
+) -> None:
+    """Pack a study's curves and counts into one small file, to share or to ship."""
+    from intercept.runs.archive import pack
+
+    typer.echo(pack(study_dir, out, policies or ()))
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may have no φ
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except (ValueError, OSError) as error:

@@ -7,6 +7,7 @@ import difflib
 import re
 from collections.abc import Collection
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -85,6 +86,13 @@ def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
     return values
 
 
+def _path(value: Any) -> Path:
+    if isinstance(value, bool | list | dict):
+        raise ValueError(f"expected a path, not {value!r}")
+    return Path(str(value)).expanduser().absolute()
+
+
+UserPath = Annotated[Path, BeforeValidator(_path)]
 Whole = Annotated[int, BeforeValidator(_whole_number), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=1)]
 Real = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]

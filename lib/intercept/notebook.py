@@ -1,30 +1,43 @@
 """What every notebook needs: its parameters checked before any work, and computed prose."""
 
-import re
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+import ast
+from collections.abc import Mapping
+from typing import Any
 
 from IPython.display import display
 
-from intercept.inputs import Model, unknown
+from intercept.inputs import InputError, unknown
+from intercept.parameters import Parameters
+from intercept.progress import in_jupyterlab
 
-Parameters = TypeVar("Parameters", bound=Model)
-
-
-def _assigned(cells: Iterable[str]) -> list[str]:
-    return re.findall(r"^(\w+) = ", "\n".join(cells), re.MULTILINE)
+_INJECTED = "# Parameters\n"  # how papermill heads the cell that it adds
 
 
-def read_parameters(model: type[Parameters], namespace: Mapping[str, Any]) -> Parameters:
-    """The notebook's variables named by `model`'s fields, validated. Pass `globals()`."""
-    # papermill only warns of an unknown parameter, and injects it in a cell with this heading.
-    injected = [cell for cell in namespace["In"] if cell.startswith("# Parameters\n")]
-    declared = _assigned(cell for cell in namespace["In"] if cell not in injected)
-    accepted = [name for name in model.model_fields if name in declared]
-    for name in _assigned(injected):
-        if name not in accepted:
-            raise unknown("parameter", name, accepted)
-    return model(**{name: namespace[name] for name in model.model_fields if name in namespace})
+def read_parameters(namespace: Mapping[str, Any]) -> Parameters:
+    """The notebook's parameters, validated. Pass `globals()`."""
+    if not in_jupyterlab():  # where a person runs cells in any order
+        _check_injected(namespace["In"][1:])
+    return Parameters(**{n: namespace[n] for n in Parameters.model_fields if n in namespace})
+
+
+def _check_injected(cells: list[str]) -> None:
+    """papermill only warns of a parameter that it cannot place, and tells the kernel nothing else.
+
+    So this reads the cells that have run. Its own comes after the one tagged `parameters`.
+    """
+    for index, cell in enumerate(cells):
+        if cell.startswith(_INJECTED) and _assigned(cell):
+            if not index:
+                raise InputError("this notebook has lost its `parameters` tag, so it takes none")
+            declared = _assigned(cells[index - 1])
+            for name in _assigned(cell):
+                if name not in declared:
+                    raise unknown("parameter", name, declared)
+
+
+def _assigned(cell: str) -> list[str]:
+    statements = [node for node in ast.parse(cell).body if isinstance(node, ast.Assign)]
+    return [ast.unparse(target) for node in statements for target in node.targets]
 
 
 class _Prose(str):

@@ -1,55 +1,72 @@
-"""Evaluates stored policies afresh, and holds the stored counts to what comes out."""
+"""Plays stored policies afresh on the same throws, and holds the stored counts to the outcome."""
 
-from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
 
+from intercept.agents.policy import Policy
 from intercept.inputs import InputError
 from intercept.runs import jobs
 from intercept.runs.results import Results
+from intercept.runs.spec import Counts, Evaluation
 from intercept.runs.workers import Workers
+from intercept.stick.task import STRONG_MOTORS
 
-FALSE_ALARMS = 0.01  # the chance that any comparison fails with nothing wrong (Bonferroni)
-PYBULLET_SAMPLE = 7  # evaluations of each study
-PYBULLET_SAMPLE_STEPS = 15_000
+# The throws and the noise are the same, so only rounding can change an episode. An outcome's count
+# may move by this share of the episodes, and by two episodes however few they are.
+TOLERANCE, WEAK_MOTOR_TOLERANCE, LEEWAY = 0.005, 0.02, 2
+PYBULLET_RUNS, PYBULLET_EPISODES = 7, 256
 
 
-def audit(studies: Sequence[Results], workers: Workers, quick: bool = False) -> pd.DataFrame:
-    """A row a comparison: every evaluation in the compiled simulator, and a sample in PyBullet.
+def _recount(policy: Policy, evaluation: Evaluation, simulator: str, episodes: int) -> Counts:
+    return Counts.of(jobs.episodes(policy, evaluation.replace(simulator=simulator), episodes))
 
-    `quick` takes one condition of each run, and shortens the sample. Raises if any departs.
+
+def audit(
+    results: Results,
+    workers: int = 0,
+    ray: str = "",
+    quick: bool = False,
+) -> pd.DataFrame:
+    """A row a comparison. Raises, naming the run, if any departs.
+
+    Every count is made again in the compiled simulator. For a few runs, PyBullet then replays the
+    first episodes, and `stored` is their success in the compiled simulator. `quick` takes one
+    condition of each run.
     """
-    work, stored = {}, {}
-    for results in studies:
-        stride = max(1, len(results.entries) // PYBULLET_SAMPLE + 1)
-        for index, (_, label, run, trials) in enumerate(results.entries):
-            policy, counts = run.policy(), run.evaluations()
-            trials = [trial for trial in trials if not trial.motor_torque]
-            chosen = trials[(index + index // len(trials)) % len(trials)]
-            pairs = [(t, t.replace(simulator="compiled")) for t in ([chosen] if quick else trials)]
-            if index % stride == 0:
-                steps = min(chosen.steps, PYBULLET_SAMPLE_STEPS // (5 if quick else 1))
-                pairs.append((chosen, chosen.replace(simulator="pybullet", steps=steps)))
-            for old, new in pairs:
-                key = results.name, label, new.condition, new.simulator
-                work[key], stored[key] = (
-                    partial(jobs.evaluate, policy, run.spec, (), new),
-                    counts[old],
-                )
-    rows = []
-    for key, fresh in workers.map("Checking the stored counts", work).items():
-        table = [[c.outcomes[0], c.episodes - c.outcomes[0]] for c in (stored[key], fresh)]
-        rows.append((*key, stored[key].success, fresh.success, fisher_exact(table).pvalue))
-    columns = ["profile", "run", "condition", "simulator", "stored", "fresh", "p"]
-    comparisons = pd.DataFrame(rows, columns=columns)
-    departures = [
-        f"{row.run}, {row.condition}: {row.stored:.1f}% stored, {row.fresh:.1f}% in {row.simulator}"
-        for row in comparisons[comparisons.p < FALSE_ALARMS / len(comparisons)].itertuples()
-    ]
+    parts = [part for part in results.parts if part.run.has_policy and part.evaluations]
+    work, checks = {}, []
+    for index, part in enumerate(parts):
+        policy, stored = part.run.policy(results.features), part.run.evaluations()
+        evaluations = [each for each in part.evaluations if not each.motor_torque]
+        chosen = evaluations[(index + index // len(evaluations)) % len(evaluations)]
+        weak = policy.task.motor_torque < STRONG_MOTORS
+        sampled = index % (len(parts) // (2 if quick else PYBULLET_RUNS) + 1) == 0
+        plays = [(e, "compiled", stored[e].episodes) for e in ([chosen] if quick else evaluations)]
+        plays += [(chosen, name, PYBULLET_EPISODES) for name in ("compiled", "pybullet")] * sampled
+        for evaluation, simulator, episodes in plays:
+            key = part.label, evaluation.name, simulator, episodes
+            work[key] = partial(_recount, policy, evaluation, simulator, episodes)
+            if simulator == "pybullet" or episodes == stored[evaluation].episodes:
+                checks.append((key, stored[evaluation], weak))
+    fresh = Workers(workers=workers, ray=ray or "").map("Checking the stored counts", work)
+
+    rows, departures = [], []
+    for key, old, weak in checks:
+        label, condition, simulator, episodes = key
+        if simulator == "pybullet":
+            old = fresh[label, condition, "compiled", episodes]
+        rows.append((*key, old.success, fresh[key].success))
+        allowed = max(LEEWAY, (WEAK_MOTOR_TOLERANCE if weak else TOLERANCE) * episodes)
+        if np.abs(np.subtract(old.outcomes, fresh[key].outcomes)).max() > allowed:
+            departures.append(
+                f"{label}, {condition}: the four outcomes were {old.outcomes}, "
+                f"and are now {fresh[key].outcomes} in {simulator}"
+            )
     if departures:
         raise InputError(
-            "fresh evaluations depart from the stored counts:\n" + "\n".join(departures)
+            "fresh evaluations depart from the stored counts:\n" + "\n".join(departures[:20])
         )
-    return comparisons
+    columns = ["run", "condition", "simulator", "episodes", "stored", "fresh"]
+    return pd.DataFrame(rows, columns=columns)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,16 @@ from safetensors import SafetensorError
 
 from intercept.inputs import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def damaged(file: Path, cause: str) -> InputError:
-    return InputError(f"{file} is damaged ({cause}). Restore it, or remove it and run again.")
+def damaged(file: Path, cause: str, remove: str = "it") -> InputError:
+    """`remove` is what must go for the same command to make the file anew."""
+    return InputError(f"{file} is damaged ({cause}). Restore it, or remove {remove} and run again.")
 
 
 def write_together(contents: Mapping[Path, bytes]) -> None:
@@ -29,6 +31,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
     drafts = {file: file.with_name(f".{file.name}.draft") for file in contents}
     try:
         for file, draft in drafts.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as stream:
                 stream.write(contents[file])
                 stream.flush()
@@ -39,7 +42,8 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
         raise InputError(f"cannot write {file}: {error.strerror}") from error
     finally:
         for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
 
 
 def _checksum(record: dict[str, Any]) -> str:
@@ -54,18 +58,18 @@ def seal(record: dict[str, Any]) -> bytes:
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
-def unseal(content: bytes, file: Path) -> dict[str, Any]:
+def unseal(content: bytes, file: Path, remove: str = "it") -> dict[str, Any]:
     try:
         record = dict(json.loads(content))
         version = int(record["format"])
     except (ValueError, TypeError, KeyError):
-        raise damaged(file, "it is not a record of ours") from None
+        raise damaged(file, "it is not a record of ours", remove) from None
     if version > FORMAT:
         raise InputError(
             f"{file} has format {version}, and this release reads up to {FORMAT}: upgrade intercept"
         )
     if record.pop("checksum", None) != _checksum(record):
-        raise damaged(file, "its checksum does not match")
+        raise damaged(file, "its checksum does not match", remove)
     del record["format"]
     return record
 

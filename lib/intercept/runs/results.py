@@ -1,139 +1,239 @@
-"""A study's stored runs as tidy tables: all that the report reads."""
+"""Stored runs as long, numeric tables."""
 
+import io
+import shlex
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from intercept.inputs import abbreviate
-from intercept.runs.spec import Trial
-from intercept.runs.store import Run
-from intercept.stick.task import OUTCOMES
+from intercept import paths
+from intercept.agents.learner import DIAGNOSTICS
+from intercept.features import Feature
+from intercept.inputs import InputError
+from intercept.runs import captions, curves
+from intercept.runs.spec import Counts, Evaluation, RunSpec
+from intercept.runs.store import POLICY, Run
+from intercept.runs.study import OUR_READING
 
-THRESHOLD = 85.0  # per cent
-WINDOW = 2000  # episodes behind each point of a learning curve
-MATCHED_SHARE = 0.25  # of the budget: where cells are compared before their rates saturate
-SUCCESS = OUTCOMES[0]
-SIMULATOR_TITLES = {"compiled": "the compiled simulator", "pybullet": "PyBullet"}
+AXES = ["variant", "observation", "frames", "seed"]
+COUNTS = ["hits", "robot_hits", "self_hits", "ground_hits"]
+RATES = ["success", *curves.EVENTS[1:]]
+_EVALUATION = [*AXES, "run", "condition", "simulator", "episodes", "steps", *COUNTS, *RATES]
 
 
-class Entry(NamedTuple):
-    variant: str
-    label: str  # the run's folder, as a reader would type it
+class Stored(NamedTuple):
+    """A run as part of a study."""
+
     run: Run
-    trials: Sequence[Trial]
+    variant: str
+    evaluations: Sequence[Evaluation]
+    is_snapshot: bool = False
+
+    @property
+    def label(self) -> str:
+        """Its folder, as a reader would type it."""
+        folder = self.run.folder.absolute()
+        return folder.relative_to(paths.ROOT).as_posix() if self.run.is_shipped else str(folder)
 
 
-def outcome_rates(curve: np.ndarray) -> np.ndarray:
-    """(rows, 4) per cent, each over the fewest latest rows that hold `WINDOW` episodes."""
-    totals = np.vstack([np.zeros(len(OUTCOMES)), np.cumsum(curve[:, 1:], axis=0)])
-    episodes = totals.sum(axis=1)
-    first = np.maximum(np.searchsorted(episodes, episodes[1:] - WINDOW, side="right") - 1, 0)
-    window = totals[1:] - totals[first]
-    return 100 * window / np.maximum(window.sum(axis=1, keepdims=True), 1)
+def _table(name: str) -> Any:
+    return property(lambda results: results.tables.get(name, pd.DataFrame()))
 
 
-def first_crossing(steps: np.ndarray, success: np.ndarray) -> float:
-    """NaN for a curve that never reaches the threshold."""
-    reached = np.flatnonzero(success >= THRESHOLD)
-    return float(steps[reached[0]]) if len(reached) else np.nan
-
-
-def describe_seeds(seeds: Sequence[int]) -> str:
-    seeds = sorted(set(seeds))
-    if len(seeds) > 2 and seeds[-1] - seeds[0] == len(seeds) - 1:
-        return f"seeds {seeds[0]}-{seeds[-1]}"
-    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
-
-
-def _select(table: pd.DataFrame, where: dict[str, Any]) -> pd.DataFrame:
-    for column, value in where.items():
-        table = table[table[column] == value]
-    return table
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
+    """A study's tables. Each has a column for each axis of the study; rates are in per cent."""
+
     name: str
-    smoke: bool
-    entries: Sequence[Entry]
-    runs: pd.DataFrame  # a row a run, from its learning curve
-    counts: pd.DataFrame  # a row an evaluation
+    tables: dict[str, pd.DataFrame]
+    source: str  # for captions: the budget, the seeds and the simulators
+    smoke: bool = False
+    missing: int = 0  # folders of runs that the study has, and these results lack
+    notice: str = ""  # of missing runs, or those of other code; it ends `source` too
+    summary: str = ""  # what `run` trained, and what it reused
+    folder: Path | None = None
+    parts: Sequence[Stored] = ()
+    features: Sequence[Feature] = ()  # the user's own, if these results come from `run`
 
-    @classmethod
-    def of(cls, name: str, entries: Sequence[Entry], smoke: bool = False) -> "Results":
-        runs, counts = [], []
-        for variant, label, run, trials in entries:
-            spec, steps, rates = run.spec, run.curve[:, 0], outcome_rates(run.curve)
-            key = {"variant": variant, "observation": spec.observation, "frames": spec.frames}
-            key |= {"seed": spec.seed, "run": label}
-            learning = {
-                "steps_to_85": first_crossing(steps, rates[:, 0]),
-                "matched": np.interp(MATCHED_SHARE * steps[-1], steps, rates[:, 0]),
-                "area": rates[:, 0].mean(),
-            }
-            runs.append({**key, **learning, "steps": steps, "rates": rates})
-            stored = run.evaluations()
-            for trial in trials:
-                result = stored[trial]
-                row = {**key, **dict(trial), "motor_torque": trial.motor_torque or 0}
-                row |= {"steps_played": result.steps, "episodes": result.episodes}
-                counts.append({**row, **dict(zip(OUTCOMES, result.outcomes, strict=True))})
-        return cls(name, smoke, entries, pd.DataFrame(runs), pd.DataFrame(counts))
+    runs = _table("runs")  # a row a run
+    curves = _table("curves")  # a row a run and point of training
+    evaluations = _table("evaluations")  # a row a run and condition
+    snapshots = _table("snapshots")  # the same, for policies kept along the way
 
     @property
-    def cells(self) -> list[tuple[str, int]]:
-        return list(dict.fromkeys(zip(self.runs.observation, self.runs.frames, strict=True)))
+    def stored(self) -> dict[str, Run]:
+        """By the `run` column."""
+        return {part.label: part.run for part in self.parts}
 
     @property
-    def budget(self) -> int:
-        return self.entries[0].run.spec.steps
+    def specs(self) -> list[Any]:
+        return [part.run.spec for part in self.parts if not part.is_snapshot]
 
-    def by_variant(self) -> list["Results"]:
-        """Runs of different tasks must never be pooled."""
-        variants = self.runs.variant.unique()
-        if len(variants) == 1:
-            return [self]
-        groups = {name: [e for e in self.entries if e.variant == name] for name in variants}
-        return [Results.of(f"{self.name}, {n}", group, self.smoke) for n, group in groups.items()]
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name} ({len(rows):,} rows)" for name, rows in self.tables.items())
+        return f"{self.source}\nTables: {sizes}."
 
-    def learning(self, measure: str, observation: str, frames: int, **where: Any) -> np.ndarray:
-        """A value for each seed, of a column of `runs`."""
-        rows = _select(self.runs, {"observation": observation, "frames": frames, **where})
-        return np.array(rows[measure].tolist())
+    def with_episodes(
+        self,
+        episodes: pd.DataFrame,
+        variant: str,
+        observation: str | None = None,
+        frames: int | None = None,
+        seed: int = 0,
+    ) -> "Results":
+        """These results, with a row of `evaluations` for each condition of `evaluate`'s episodes."""
+        if not {"condition", "simulator", "outcome", "steps"} <= set(
+            getattr(episodes, "columns", ())
+        ):
+            raise InputError("with_episodes takes the table that intercept.evaluate returns")
+        axes = {
+            "variant": str(variant),
+            "observation": observation or episodes.attrs.get("observation"),
+            "frames": frames or episodes.attrs.get("frames"),
+            "seed": seed,
+        }
+        if missing := [name for name, value in axes.items() if value is None]:
+            raise InputError(f"with_episodes: say which {missing[0]} the agent had")
+        rows = [
+            {**axes, "run": "", "condition": name, "simulator": some.simulator.iloc[0]}
+            | _rates(Counts.of(some))
+            | {"command": ""}
+            for name, some in episodes.groupby("condition", sort=False, observed=True)
+        ]
+        table = pd.concat([self.evaluations, pd.DataFrame(rows)], ignore_index=True)
+        if table.duplicated([*AXES, "condition"]).any():
+            raise InputError(f"these results have that condition for {axes} already")
+        note = f" {variant}: trained elsewhere."
+        source = self.source + note * (note not in self.source)
+        return replace(self, tables=self.tables | {"evaluations": table}, source=source)
 
-    def rate(
-        self, observation: str, frames: int, condition: str = "baseline", **where: Any
-    ) -> np.ndarray:
-        """For each seed, the per cent of episodes that ended in `outcome` (by default success)."""
-        outcome = where.pop("outcome", SUCCESS)
-        cell = {"observation": observation, "frames": frames, "condition": condition}
-        rows = _select(self.counts, {**cell, "motor_torque": 0, **where})
-        return (100 * rows[outcome] / rows.episodes).to_numpy()
 
-    def retention(self, observation: str, frames: int, condition: str) -> np.ndarray:
-        """For each seed, success under the condition as a per cent of its baseline success."""
-        changed, baseline = (self.rate(observation, frames, c) for c in (condition, "baseline"))
-        return 100 * changed / np.where(baseline > 0, baseline, np.nan) if len(changed) else changed
+def _rates(counts: Counts) -> dict[str, float]:
+    return {
+        "episodes": counts.episodes,
+        "steps": counts.steps,
+        **dict(zip(COUNTS, counts.outcomes, strict=True)),
+        **{name: 100 * n / counts.episodes for name, n in zip(RATES, counts.outcomes, strict=True)},
+    }
 
-    @property
-    def source(self) -> str:
-        specs = [entry.run.spec for entry in self.entries]
 
-        def simulators(names: Any) -> str:
-            return " and ".join(SIMULATOR_TITLES[name] for name in sorted(set(names)))
+def _command(part: Stored, evaluation: Evaluation) -> str:
+    """What recomputes the counts, where a command alone can."""
+    if not part.run.has_policy or part.run.spec.own_features or evaluation.motor_torque:
+        return ""
+    words = ["./run"] * paths.IN_CHECKOUT + ["intercept", "evaluate", part.label]
+    for name in "simulator", "condition", "steps", "throws":
+        words += [f"--{name}", str(value)] if (value := getattr(evaluation, name)) else []
+    return shlex.join(words)
 
-        text = (
-            f"{self.name}: {abbreviate(self.budget)} steps a run, "
-            f"{describe_seeds([spec.seed for spec in specs])}, {specs[0].engine} PPO with "
-            f"{specs[0].recipe.optimiser}, "
-            f"trained in {simulators(spec.simulator for spec in specs)}"
+
+def _provenance(run: Run) -> dict[str, Any]:
+    facts = run.record["provenance"]
+    return {
+        "has_policy": run.has_policy,
+        "cpu": f"{facts['cpu']}, {facts['system']}",
+        "precision": facts["precision"],
+        "cpu_seconds": facts["cpu_seconds"],
+        "versions": ", ".join(f"{name} {number}" for name, number in facts["versions"].items()),
+        "code": "+".join(facts.get("code", ["unknown"])),
+    }
+
+
+def _stick_tables(parts: Sequence[Stored]) -> dict[str, pd.DataFrame]:
+    runs, points, evaluations, snapshots = [], [], [], []
+    for part in parts:
+        run, spec, curve = part.run, part.run.spec, part.run.curve
+        axes = dict(
+            zip(AXES, (part.variant, spec.observation, spec.frames, spec.seed), strict=True)
         )
-        if len(self.counts):
-            text += (
-                f", evaluated in {simulators(self.counts.simulator)} for at least "
-                f"{abbreviate(self.counts.steps.min())} steps a condition"
-            )
-        return "SMOKE RUN, NOT A RESULT. " * self.smoke + text + "."
+        if run.has_policy:
+            run.content(POLICY)  # counts mean nothing if their policy is not the one here
+        counts = [
+            {**axes, "run": part.label, "condition": each.name, "simulator": each.simulator}
+            | _rates(run.evaluations()[each])
+            | {"command": _command(part, each), "trained_steps": int(curve[-1, 0])}
+            for each in part.evaluations
+        ]
+        if part.is_snapshot:
+            snapshots += counts
+            continue
+        evaluations += counts
+        runs.append({**axes, "run": part.label, **curves.summarise(curve), **_provenance(run)})
+        columns = [*curves.outcome_rates(curve).T, *curve[:, -len(DIAGNOSTICS) :].T]
+        values = dict(zip([*RATES, *DIAGNOSTICS], columns, strict=True))
+        points.append(pd.DataFrame({**axes, "steps": curve[:, 0].astype(int), **values}))
+    return {
+        "runs": pd.DataFrame(runs),
+        "curves": pd.concat(points, ignore_index=True),
+        "evaluations": pd.DataFrame(evaluations, columns=[*_EVALUATION, "command"]),
+        "snapshots": pd.DataFrame(snapshots, columns=[*_EVALUATION, "command", "trained_steps"]),
+    }
+
+
+def _fielder_tables(parts: Sequence[Stored]) -> dict[str, pd.DataFrame]:
+    """Tables with the same heading are read as one text, which is far quicker than one by one."""
+    rows: dict[str, dict[bytes, list[bytes]]] = defaultdict(lambda: defaultdict(list))
+    for part in parts:
+        for name in part.run.record["files"]:
+            heading, _, body = part.run.content(name).partition(b"\n")
+            rows[name.removesuffix(".csv")][heading].append(body)
+    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""]}
+    return {
+        name: pd.concat(
+            [
+                pd.read_csv(io.BytesIO(b"".join([heading, b"\n", *bodies])), **options)
+                for heading, bodies in texts.items()
+            ],
+            ignore_index=True,
+        )
+        for name, texts in rows.items()
+    }
+
+
+def _in_order(parts: Sequence[Stored], study: Any) -> list[Stored]:
+    """As the study lists its variants and observations; without one, as the paper does."""
+    variants = [*getattr(study, "variants", [OUR_READING]), *(part.variant for part in parts)]
+    names = [*getattr(study, "observations", ["joints", "links", "both"])]
+    names += [part.run.spec.observation for part in parts]
+
+    def place(part: Stored) -> tuple:
+        spec = part.run.spec
+        cell = spec.frames, names.index(spec.observation)
+        return variants.index(part.variant), cell, spec.seed, part.run.curve[-1, 0]
+
+    return sorted(parts, key=place)
+
+
+def tabulate(name: str, parts: Sequence[Stored], study: Any, size: int) -> Results:
+    """`study` may be None. `size` is how many runs it has when it is whole."""
+    if not parts:
+        return Results(name, {}, f"{name}: no runs.")
+    specs = [part.run.spec for part in parts if not part.is_snapshot]
+    if len({type(spec) for spec in specs}) > 1:
+        raise InputError(f"{name} holds runs of both papers: load the folder of one study")
+    if isinstance(specs[0], RunSpec):
+        parts = _in_order(parts, study)
+        tables = _stick_tables(parts)
+        text = captions.stick(name, specs, [each for part in parts for each in part.evaluations])
+    else:
+        tables, text = _fielder_tables(parts), type(specs[0]).describe(specs)
+    runs = [part.run for part in parts if not part.is_snapshot]
+    smoke = any(run.record.get("study", {}).get("smoke") for run in runs)
+    missing = max(0, size - len(runs))
+    notice = f"{missing} of its {size} folders of runs are not here. " * bool(missing)
+    notice = (notice + captions.other_code(name, runs)).strip()
+    source = captions.SMOKE * (smoke and captions.SMOKE not in text) + f"{text} {notice}".strip()
+    return Results(
+        name,
+        tables,
+        source,
+        smoke,
+        missing,
+        notice,
+        parts=parts,
+        features=getattr(study, "features", ()),
+    )

@@ -1,117 +1,155 @@
-"""A run's folder. docs/formats.md describes its files."""
+"""A run's folder, the same for both papers. docs/formats.md describes its files."""
 
-import io
-from collections.abc import Sequence
+import zipfile
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
 from filelock import BaseFileLock, FileLock
 
+from intercept import paths
 from intercept.agents.policy import Policy
-from intercept.features import Feature
 from intercept.inputs import InputError
-from intercept.runs import files
-from intercept.runs.spec import Counts, RunSpec, Trial
-from intercept.stick.task import OUTCOMES
+from intercept.runs import curves, files
+from intercept.runs.spec import Counts, Evaluation, RunSpec, differences
+from intercept.stick.features import Observation
 
 RECORD, POLICY, CURVE = "run.json", "policy.safetensors", "curve.csv"
 EVALUATIONS, CHECKPOINT = "evaluations.json", "checkpoint.safetensors"
-CURVE_COLUMNS = ("steps", *(outcome.lower().replace(" ", "_") for outcome in OUTCOMES))
+FINAL_STATE = "final-state.safetensors"  # the last checkpoint, from which a longer run goes on
+SNAPSHOT = "at-"  # with the steps, names the folder of a policy from along the way
 
-Arrays = dict[str, np.ndarray]
+Spec = Any  # a RunSpec or a FielderSpec
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """All of a run so far. The last one holds the policy in place of the learner's memory."""
+    """All of a run so far."""
 
-    spec: RunSpec
+    spec: Spec
     iteration: int = 0
-    arrays: Arrays = field(default_factory=dict)  # with the curve, once it has begun
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # the learner's, and the curve
     provenance: dict[str, Any] = field(default_factory=dict)
 
-    @property
-    def done(self) -> bool:
-        return self.iteration == self.spec.recipe.iterations(self.spec.steps)
 
-    @property
-    def steps(self) -> int:
-        return self.iteration * self.spec.recipe.batch
+class Product(NamedTuple):
+    """A finished run on its way to a folder."""
+
+    contents: dict[str, bytes]
+    provenance: dict[str, Any]
+
+
+def _read_spec(values: dict[str, Any], file: Path) -> Spec:
+    try:
+        if values.get("paper") == "fielder":
+            from intercept.runs.fielder.spec import FielderSpec
+
+            return FielderSpec(**values)
+        return RunSpec(**values)
+    except InputError as error:
+        raise InputError(f"{file} is from a newer release: {error}") from None
 
 
 class Run:
     """A finished run. Each file is checked against the record as it is read."""
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
-        self.folder = Path(folder)
-        if not (self.folder / RECORD).is_file():
+    def __init__(self, folder: str | PathLike[str], packed: zipfile.Path | None = None) -> None:
+        """A run that is `packed` in an archive has no policy, and no folder on the disk."""
+        self.folder, self.packed = paths.find(folder), packed is not None
+        self._source = packed or self.folder
+        if not (record := self._read(RECORD)) and not (self._source / RECORD).is_file():
             begun = (self.folder / CHECKPOINT).is_file()
             cause = "its training is unfinished" if begun else f"it has no {RECORD}"
             raise InputError(f"{self.folder} holds no finished run: {cause}")
-        self.record = files.unseal((self.folder / RECORD).read_bytes(), self.folder / RECORD)
-        try:
-            self.spec = RunSpec(**self.record["spec"])
-        except InputError as error:
-            raise InputError(f"{self.folder / RECORD} is from a newer release: {error}") from None
+        self.record = files.unseal(record, self.folder / RECORD, "its whole folder")
+        self.spec = _read_spec(self.record["spec"], self.folder / RECORD)
+
+    def _read(self, name: str) -> bytes:
+        file = self._source / name
+        return file.read_bytes() if file.is_file() else b""
 
     def content(self, name: str) -> bytes:
-        file = self.folder / name
-        content = file.read_bytes() if file.is_file() else b""
-        if files.digest(content) != self.record["files"][name]:
+        if name == POLICY and not self.has_policy:
+            raise InputError(f"{self.folder} has no policy: train it anew to play it")
+        if files.digest(content := self._read(name)) != self.record["files"][name]:
             cause = f"it is not the file that {RECORD} lists" if content else "missing or empty"
-            raise InputError(f"{file} is damaged ({cause}). Restore it, or use --retrain.")
+            raise files.damaged(self.folder / name, cause, "its whole folder")
         return content
 
-    @property
-    def policy_hash(self) -> str:
-        return self.record["files"][POLICY]
+    def contents(self) -> dict[str, bytes]:
+        """Every file that makes up the run, with the record last."""
+        names = [name for name in self.record["files"] if name != POLICY or self.has_policy]
+        counts = {EVALUATIONS: self._read(EVALUATIONS)} if self.evaluations() else {}
+        return {name: self.content(name) for name in names} | counts | {RECORD: self._read(RECORD)}
 
-    def policy(self) -> Policy:
-        return Policy.unpack(safetensors.numpy.load(self.content(POLICY)), self.spec.cell)
+    def below(self, name: Path) -> "Run":
+        """A snapshot of this run."""
+        packed = self._source / name.as_posix() if self.packed else None
+        return Run(self.folder / name, packed)  # type: ignore[arg-type]
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder.absolute().is_relative_to(paths.SHIPPED_RUNS)
+
+    @property
+    def has_policy(self) -> bool:
+        return POLICY in self.record["files"] and not self.packed
+
+    @property
+    def policy_hash(self) -> str | None:
+        return self.record["files"].get(POLICY)
+
+    def policy(self, features: Observation = ()) -> Policy:
+        tensors, spec = safetensors.numpy.load(self.content(POLICY)), self.spec
+        return Policy.unpack(tensors, spec.features(features), spec.frames, spec.task)
 
     @cached_property
     def curve(self) -> np.ndarray:
-        """Rows of `CURVE_COLUMNS`: steps so far, and the episodes that ended since the last row."""
-        return np.loadtxt(io.BytesIO(self.content(CURVE)), int, delimiter=",", skiprows=1, ndmin=2)
+        return curves.from_csv(self.content(CURVE))
 
-    def evaluations(self) -> dict[Trial, Counts]:
+    def evaluations(self) -> dict[Evaluation, Counts]:
         """Those of this very policy; any others are left from before a retraining."""
-        file = self.folder / EVALUATIONS
-        record = files.unseal(file.read_bytes(), file) if file.exists() else {}
-        if record.get("policy") != self.policy_hash:
+        return self._evaluations
+
+    @cached_property
+    def _evaluations(self) -> dict[Evaluation, Counts]:
+        if not (self._source / EVALUATIONS).exists():
             return {}
+        record = files.unseal(self._read(EVALUATIONS), self.folder / EVALUATIONS)
         return {
-            Trial(**row["trial"]): Counts(tuple(row["outcomes"]), row["steps"])
-            for row in record["counts"]
+            Evaluation(**row["trial"]): Counts(tuple(row["outcomes"]), row["steps"])
+            for row in (record["counts"] if record["policy"] == self.policy_hash else [])
         }
 
-    def add_evaluation(self, trial: Trial, counts: Counts, provenance: dict[str, Any]) -> None:
+    def counted(self, wanted: Evaluation) -> Evaluation | None:
+        """The stored evaluation that answers this one. PyBullet's, the reference, always does."""
+        stored = self.evaluations()
+        return next(
+            (e for e in (wanted.replace(simulator="pybullet"), wanted) if e in stored), None
+        )
+
+    def add_evaluation(self, evaluation: Evaluation, counts: Counts, provenance: dict) -> None:
         """Call with the folder's lock held."""
         rows = [
             {"trial": each.model_dump(), **result._asdict()}
-            for each, result in {**self.evaluations(), trial: counts}.items()
+            for each, result in {**self.evaluations(), evaluation: counts}.items()
         ]
         record = {"policy": self.policy_hash, "provenance": provenance, "counts": rows}
         files.write_together({self.folder / EVALUATIONS: files.seal(record)})
+        self._evaluations[evaluation] = counts
 
-    def copy_to(self, folder: Path) -> "Run":
-        """Without its evaluations."""
-        with lock(folder):
-            contents = {folder / name: self.content(name) for name in (POLICY, CURVE)}
-            files.write_together({**contents, folder / RECORD: files.seal(self.record)})
-        return Run(folder)
+    def copy_to(self, folder: Path, counts: bool = True) -> None:
+        kept = {name: c for name, c in self.contents().items() if counts or name != EVALUATIONS}
+        files.write_together({folder / name: content for name, content in kept.items()})
 
 
-def load_policy(run_dir: str | PathLike[str], features: Sequence[Feature] = ()) -> Policy:
+def load_policy(run_dir: str | PathLike[str], features: Observation = ()) -> Policy:
     """A stored run's policy. If it was trained on features of your own, pass them again."""
-    run = Run(run_dir)
-    run.spec.check_features(features)
-    return run.policy()
+    return Run(run_dir).policy(features)
 
 
 def lock(folder: Path) -> BaseFileLock:
@@ -123,49 +161,64 @@ def lock(folder: Path) -> BaseFileLock:
     return FileLock(folder / ".lock")
 
 
-def read_checkpoint(folder: Path) -> Checkpoint | None:
+def read_checkpoint(file: Path) -> Checkpoint | None:
     try:
-        record, arrays = files.unpack(folder / CHECKPOINT)
+        record, arrays = files.unpack(file)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return Checkpoint(RunSpec(**record["spec"]), record["iteration"], arrays, record["provenance"])
+    spec = _read_spec(record["spec"], file)
+    return Checkpoint(spec, record["iteration"], arrays, record["provenance"])
 
 
-def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
+def write_checkpoint(file: Path, checkpoint: Checkpoint) -> None:
     record = {
-        "spec": checkpoint.spec.model_dump(),
+        "spec": checkpoint.spec.model_dump(mode="json"),
         "iteration": checkpoint.iteration,
         "provenance": checkpoint.provenance,
     }
-    files.write_together({folder / CHECKPOINT: files.pack(record, checkpoint.arrays)})
+    files.write_together({file: files.pack(record, checkpoint.arrays)})
 
 
-def publish(folder: Path, last: Checkpoint) -> None:
-    """Turns the last checkpoint into the run. If this is cut short, the next command repeats it."""
-    policy = dict(last.arrays)
-    curve = io.BytesIO()
-    np.savetxt(curve, policy.pop("curve"), "%d", ",", header=",".join(CURVE_COLUMNS), comments="")
-    contents = {POLICY: safetensors.numpy.save(policy), CURVE: curve.getvalue()}
-    contents[RECORD] = files.seal(
-        {
-            "spec": last.spec.model_dump(),
-            "provenance": last.provenance,
-            "files": {name: files.digest(content) for name, content in contents.items()},
-        }
-    )
+def publish(folder: Path, spec: Spec, product: Product, study: dict[str, Any]) -> None:
+    """`study` says which study and variant the run belongs to, wherever it is copied."""
+    record = {
+        "spec": spec.model_dump(mode="json"),
+        "study": study,
+        "provenance": product.provenance,
+        "files": {name: files.digest(content) for name, content in product.contents.items()},
+    }
+    contents = {**product.contents, RECORD: files.seal(record)}
     files.write_together({folder / name: content for name, content in contents.items()})
-    (folder / CHECKPOINT).unlink()
 
 
-def check_folder(folder: Path, spec: RunSpec) -> None:
-    """Refuses a folder that holds anything but this run, finished or not."""
-    checkpoint = read_checkpoint(folder)
-    if checkpoint or (folder / RECORD).exists():
-        held = checkpoint.spec if checkpoint else Run(folder).spec
-        if held != spec:
+def held_spec(folder: Path) -> Spec | None:
+    """Of the run in the folder, finished or not."""
+    if checkpoint := read_checkpoint(folder / CHECKPOINT):
+        return checkpoint.spec
+    return Run(folder).spec if (folder / RECORD).exists() else None
+
+
+def check_folder(folder: Path, spec: Spec) -> None:
+    """Refuses a folder that holds anything but this run, or a shorter one that can become it."""
+    held = held_spec(folder)
+    if held is None:
+        if strays := [name for name in (POLICY, CURVE) if (folder / name).exists()]:
             raise InputError(
-                f"{folder} holds a different run (its {held.differences(spec)}). "
-                "Choose another output folder, or remove that one."
+                f"{folder} has a {strays[0]} but no {RECORD}. Move it, or choose another folder."
             )
-    elif strays := [name for name in (POLICY, CURVE) if (folder / name).exists()]:
-        raise InputError(f"{folder} has a {strays[0]} but no {RECORD}. Move it, or choose another.")
+    elif changes := differences(held, spec):
+        has_state = (folder / CHECKPOINT).exists() or (folder / FINAL_STATE).exists()
+        if not (has_state and isinstance(spec, RunSpec) and spec.continues(held)):
+            raise different_run(folder, changes)
+
+
+def different_run(folder: Path, changes: dict[str, str]) -> InputError:
+    why = (
+        " Only a shorter run goes on to more steps, and only if its rates were not annealed and "
+        f"it has its {FINAL_STATE}."
+    )
+    return InputError(
+        f"{folder} holds a different run (its {', '.join(changes.values())})."
+        f"{why * (list(changes) == ['steps'])} "
+        "Choose another name or output folder, or remove that one."
+    )

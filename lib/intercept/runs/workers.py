@@ -6,11 +6,12 @@ yields the next. Jobs are pure, so a lost one is simply run again.
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Annotated, Any, Protocol, TypeVar
 
@@ -22,10 +23,12 @@ from intercept.inputs import InputError, Model, Whole
 from intercept.progress import progress_bar
 
 T = TypeVar("T")
+WorkerCount = Annotated[Whole, Field(le=1024)]  # 0: one for each core
 Job = Callable[[], Any]
 Chain = Generator[Job, Any, None]
 
 ATTEMPTS = 3  # for a job whose worker dies
+FILES_A_WORKER = 10  # its pipes, and its run's lock and log
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -42,18 +45,35 @@ def _follow(driver: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while psutil.Process().ppid() == driver:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):  # on Windows, an orphan keeps its parent's id
+            parent = psutil.Process(driver)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _affordable(workers: int) -> int:
+    """Raises the limit on open files as far as the workers need; past that, they are fewer."""
+    if sys.platform == "win32":
+        return workers
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    taken = psutil.Process().num_fds() + 2 * FILES_A_WORKER  # a worker needs more as it starts
+    wanted = taken + FILES_A_WORKER * workers
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if 0 <= soft < allowed:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    return max(1, (allowed - taken) // FILES_A_WORKER)
 
 
 class LocalPool:
     """An executor for each worker, since a process that dies takes its executor's jobs with it."""
 
     def __init__(self, size: int) -> None:
-        self.size = size
+        self.size = _affordable(size)
         self._executors: dict[int, Any] = {}
 
     def submit(self, slot: int, job: Job) -> Future:
@@ -73,7 +93,7 @@ class LocalPool:
 
 
 class Workers(Model):
-    workers: Annotated[Whole, Field(le=1024)] = 0  # 0: one for each core
+    workers: WorkerCount = 0
     ray: str = ""  # HOST:PORT of a Ray cluster; empty for local processes
 
     def _pool(self) -> Pool:
