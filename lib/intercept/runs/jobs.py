@@ -73,6 +73,7 @@ def table_product(spec: Spec, tables: dict[str, pd.DataFrame], cpu_seconds: floa
 
 
 def _product(tensors: dict[str, np.ndarray], curve: np.ndarray, facts: dict[str, Any]) -> Product:
+    tensors = {name: np.ascontiguousarray(t) for name, t in tensors.items()}  # as safetensors needs
     return Product({POLICY: safetensors.numpy.save(tensors), CURVE: curves.to_csv(curve)}, facts)
 
 
