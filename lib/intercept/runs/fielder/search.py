@@ -83,6 +83,4 @@ def judged_readings(runs: pd.DataFrame) -> list[str]:
     """Of the readings under which some set learned, all those with the fewest departures."""
     best = scores(runs).max(axis=1)
     distance = {reading: len(departures(reading)) for reading in best.index[best >= LEARNS]}
-    if not distance:
-        raise InputError(f"no set caught {LEARNS:g}% in the search, so no reading can be judged")
     return [reading for reading in distance if distance[reading] == min(distance.values())]

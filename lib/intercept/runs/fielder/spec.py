@@ -45,6 +45,7 @@ class FielderSpec(Model):
     paper: Literal["fielder"] = "fielder"
     variant: str = DEFAULT
     reading: Reading
+    judged: bool = False  # whether the search made this a reading on which the claims rest
     cues: CuesName
     senses: Senses = Senses()
     settings: Settings | None

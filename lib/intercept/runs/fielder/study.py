@@ -13,7 +13,7 @@ from intercept.fielder.cues import SETS
 from intercept.fielder.readings import AS_PRINTED, reading_name, senses_under
 from intercept.fielder.senses import Senses
 from intercept.fielder.training import TRIALS
-from intercept.inputs import Choices, Model, one_of
+from intercept.inputs import Choices, InputError, Model, one_of
 from intercept.runs.fielder import search
 from intercept.runs.fielder.search import DEFAULT, FINAL_SEEDS, FIRST_SEEDS
 from intercept.runs.fielder.spec import CuesName, FielderSpec, Tests, Trials
@@ -40,10 +40,14 @@ class Group(Model):
 
     def named_readings(self, searched: pd.DataFrame) -> Iterator[str]:
         for reading in self.readings:
-            if reading == JUDGED:
-                yield from search.judged_readings(searched)
+            if reading == SEARCHED:
+                yield from search.scores(searched).index
+            elif reading != JUDGED:
+                yield reading
+            elif judged := search.judged_readings(searched):
+                yield from judged
             else:
-                yield from search.scores(searched).index if reading == SEARCHED else [reading]
+                raise InputError("no reading is judged, since no set learned in the search")
 
 
 class FielderStudy(Model):
@@ -76,8 +80,11 @@ class FielderStudy(Model):
         """The runs of the search: of one that was made in the folder `beside`, if there is one."""
         if not self.search:
             return pd.DataFrame()
-        remade = beside and (beside / self.search).is_dir()
-        return intercept.load(beside / self.search if beside and remade else self.search).runs
+        remade = beside and beside / self.search
+        results = intercept.load(remade if remade and remade.is_dir() else self.search)
+        if results.missing or "candidate" not in results.runs:
+            raise InputError(f"search: {results.folder} is not a finished search")
+        return results.runs
 
     def runs(self, beside: Path | None = None) -> Iterator[tuple[Path, FielderSpec]]:
         """(folder below the study's, spec). Of two groups that name a cell, the first has it."""
@@ -91,12 +98,14 @@ class FielderStudy(Model):
                 yield folder / f"seeds-{seeds[0]}-{seeds[-1]}", spec.replace(seeds=seeds)
 
     def _cells(self, searched: pd.DataFrame) -> Iterator[FielderSpec]:
+        judged = search.judged_readings(searched) if self.search else []
         for group in self.groups:
             for reading, cues in product(group.named_readings(searched), group.cues):
                 whose = (cues, group.variant) if group.settings == "own" else (group.settings,)
                 yield FielderSpec(
                     variant=group.variant,
                     reading=reading,
+                    judged=reading in judged,
                     cues=cues,
                     senses=group.senses,
                     settings=search.best_settings(searched, reading, *whose)
