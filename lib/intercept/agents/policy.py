@@ -64,7 +64,7 @@ class Policy:
         for depth, (weights, bias) in enumerate(layers):
             if not (np.abs(np.append(weights, bias)) <= MAX_WEIGHT).all():
                 raise InputError("training diverged: lower the recipe's learning rates")
-            tensors[f"weights.{depth}"] = weights.astype(np.float16)
+            tensors[f"weights.{depth}"] = weights.astype(np.float16, order="C")
             tensors[f"bias.{depth}"] = bias.astype(np.float16)
         return tensors
 
@@ -99,7 +99,7 @@ class Policy:
             )
         if observations.dtype.kind not in "biuf":
             raise InputError(f"the observations must be numbers, not {observations.dtype}")
-        if not np.isfinite(observations).all():
+        if not (np.abs(observations) <= np.finfo(np.float32).max).all():
             raise InputError("the observations hold NaN or infinity")
         logits = self.unchecked_logits(observations.astype(np.float32, copy=False))
         return logits if observations.ndim == 2 else logits[0]

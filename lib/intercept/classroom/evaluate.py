@@ -11,6 +11,7 @@ from intercept.agents.policy import Policy
 from intercept.features import Feature
 from intercept.inputs import Count, InputError, Model, Whole
 from intercept.runs.store import load_policy
+from intercept.stick.env import sound_features
 from intercept.stick.features import Observation, observation_name, robot_features
 from intercept.stick.play import Agent, play
 from intercept.stick.task import ConditionName, FrameCount, SimulatorName, Task
@@ -66,7 +67,7 @@ def player(
         raise InputError(
             "features is for a run's folder. A policy has its own; a function's go in observation"
         )
-    seen = None if observation is None else robot_features(observation)
+    seen = None if observation is None else sound_features(observation)
     frames = None if frames is None else _Frames(frames=frames).frames
     if isinstance(agent, Policy):
         other = seen and observation_name(seen) != observation_name(agent.features)
@@ -77,7 +78,8 @@ def player(
         return Player(agent, seen or agent.features, agent.frames, _changed(agent.task, task))
     if not callable(agent):
         raise InputError(
-            f"the agent must be a run's folder, a policy or a function, not {type(agent).__name__}"
+            f"the agent must be a run's folder, a policy or a function, not {type(agent).__name__}. "
+            "Wrap another library's model, as in lambda seen: model.predict(seen)[0]"
         )
     return Player(agent, seen or robot_features("links"), frames or 2, _changed(Task(), task))
 

@@ -10,11 +10,12 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
+from intercept.features import Feature
 from intercept.inputs import Count, InputError, Model, choose
 from intercept.stick.actions import checked_actions
 from intercept.stick.bullet import BulletSimulator
 from intercept.stick.compiled import CompiledSimulator
-from intercept.stick.features import Observation, robot_features
+from intercept.stick.features import Observation, robot_features, signature
 from intercept.stick.observer import Observer
 from intercept.stick.simulator import Simulator
 from intercept.stick.task import (
@@ -49,6 +50,15 @@ class _Options(Model):
     simulator: SimulatorName
 
 
+def sound_features(observation: Observation) -> tuple[Feature, ...]:
+    """As `robot_features`, but it refuses one that is random, keeps state or mixes episodes."""
+    features = robot_features(observation)
+    for feature in features:
+        if not feature.built_in:
+            signature(feature)
+    return features
+
+
 def checked_seed(seed: Any) -> int | None:
     if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
         raise InputError(f"a seed must be a whole number from 0 up, not {seed!r}")
@@ -71,7 +81,7 @@ class Batch:
         self.simulator = SIMULATOR_CLASSES[checked.simulator](
             Task(**task), self.size, checked.condition
         )
-        self.observer = Observer(self.simulator, robot_features(observation), checked.frames)
+        self.observer = Observer(self.simulator, sound_features(observation), checked.frames)
         self.observation_space = gym.spaces.Box(-_LARGEST, _LARGEST, (self.observer.size,))
         self.action_space = gym.spaces.MultiDiscrete([CHOICES] * JOINTS)
         self.started = False
@@ -185,7 +195,7 @@ class StickVectorEnv(gym.vector.VectorEnv):
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[np.ndarray, dict]:
         """`seed` is one for the batch, or a list with one for each environment."""
         mask = self._reset_mask(options or {})
-        if isinstance(seed, list | tuple | range | np.ndarray):
+        if isinstance(seed, list | tuple) or np.ndim(seed):
             seed = [checked_seed(each) for each in seed]
             if len(seed) != self.num_envs:
                 raise InputError(

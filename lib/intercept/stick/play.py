@@ -55,7 +55,9 @@ def _reply(function: Callable[[np.ndarray], Any], observations: np.ndarray) -> n
         return np.asarray(reply)
     except (ValueError, TypeError, RuntimeError) as error:
         kind = type(reply).__name__
-        raise InputError(f"the agent returned a {kind} that is not one array: {error}") from None
+        raise InputError(
+            f"the agent must return one array of actions, not this {kind}: {error}"
+        ) from None
 
 
 def _actions(agent: Agent, observations: np.ndarray, noise: np.ndarray, greedy: bool) -> np.ndarray:
@@ -89,6 +91,11 @@ class _Match:
     """An agent at a batch of episodes."""
 
     def __init__(self, agent: Agent, observer: Observer, greedy: bool) -> None:
+        if isinstance(agent, Policy) and observer.size != len(agent.centre):
+            raise InputError(
+                f"this policy takes {len(agent.centre)} numbers, but its features "
+                f"({agent.observes}) give {observer.size}: one has changed since it was trained"
+            )
         self.agent, self.observer, self.greedy = agent, observer, greedy
         self.simulator = observer.simulator
         self._moments, self._count = np.zeros(BATCH * 128, MOMENT), 0

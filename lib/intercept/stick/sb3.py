@@ -28,6 +28,7 @@ class StickVecEnv(VecEnv):
     def __init__(self, batch: Batch) -> None:
         self._batch, self.simulator, self.render_mode = batch, batch.simulator, batch.render_mode
         self._began, self._actions = time.time(), np.ones((batch.size, JOINTS), np.int8)
+        self._infos: list[dict] = []
         super().__init__(batch.size, batch.observation_space, batch.action_space)
         self.metadata["render_fps"] = round(1 / TIME_STEP)
 
@@ -46,7 +47,7 @@ class StickVecEnv(VecEnv):
         simulator, observer = self.simulator, self._batch.observer
         simulator.step(self._actions)
         observations, outcomes = observer.observe(), simulator.outcomes.copy()
-        infos: list[dict] = [{} for _ in range(self.num_envs)]
+        infos = self._blank_infos()
         if len(slots := outcomes.nonzero()[0]):
             seconds = time.time() - self._began
             lengths, last = simulator.episodes["steps"][slots], observations.take(slots, 0)
@@ -58,6 +59,12 @@ class StickVecEnv(VecEnv):
                 info["terminal_observation"], info["TimeLimit.truncated"] = observation, False
             observer.restart(slots)
         return observations.copy(), _REWARDS.take(outcomes), outcomes > 0, infos
+
+    def _blank_infos(self) -> list[dict]:
+        """New dicts would take a sixth of the step, so they are kept until one is written to."""
+        if not self._infos or any(self._infos):
+            self._infos = [{} for _ in range(self.num_envs)]
+        return self._infos.copy()
 
     def get_images(self) -> Sequence[np.ndarray]:
         return self._batch.pictures()
