@@ -1,126 +1,166 @@
-"""Throw a ball or a duck at an agent and watch its cues: with sliders, or as a still picture."""
+"""Playgrounds: sliders that set a throw, its replay, and every agent's rate over many throws."""
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import ipywidgets
 import numpy as np
-from IPython.display import display
+import pandas as pd
+from IPython.display import HTML, display
 
-from intercept import paths
-from intercept.classroom.fielder import class_fielder
-from intercept.fielder import baselines
-from intercept.fielder.cues import SETS
-from intercept.fielder.env import FielderEnv
-from intercept.fielder.flight import TIME_STEP, fly
+from intercept.analysis.tables import Table
+from intercept.classroom import watch_fielder
+from intercept.classroom.evaluate import evaluate
+from intercept.classroom.watch import watch
+from intercept.classroom.watch_replay import Replay
+from intercept.fielder.baselines import BASELINES, play_starts
+from intercept.fielder.training import TRIALS, TrainedFielder, held_out_starts
 from intercept.progress import in_jupyterlab
-from intercept.report.style import BLUE, GREY, ORANGE, PALETTE, VERMILION, Plot, new_figure
-from intercept.runs.store import Run
-from intercept.stick import task
-from intercept.stick.compiled import CompiledSimulator
-from intercept.stick.observer import Observer
+from intercept.runs.load import load
+from intercept.runs.store import load_policy
+from intercept.stick.task import Condition
 
-FIELDERS = (*(f"learned, set {name}" for name in SETS), *baselines.BASELINES)
+THROWS = 256
+WIDE_ANGLES = (45.0, 75.0)  # wider than in training, so that good fielders too miss some
 ARMS = tuple(f"{name}-{frames}f" for frames in (2, 1) for name in ("links", "joints", "both"))
-_learned = cache(class_fielder)
+# Sliders die with their kernel, and JupyterLab then puts an error in their place.
+_WITHOUT_KERNEL = """<style class="intercept-sliders">
+.jp-OutputArea:has(.intercept-sliders) .jupyter-widgets.jp-OutputArea-output:not(:has(*)) {
+  font-size: 0;
+  &::after { content: "Run the notebook to get the sliders."; font-size: 13px; }
+}</style>"""
 
 
-def throw_ball(agent: str = FIELDERS[0], angle: float = 60, position: float = 50) -> Plot:
-    cues = "A" if agent in baselines.BASELINES else agent[-1]
-    fielder = baselines.BASELINES.get(agent) or _learned(cues)
-    senses = getattr(fielder, "reading", None)
-    env = FielderEnv(cues, **(dict(senses.senses) if senses else {}))
-    steps = list(baselines.play(env, fielder, options={"angle": angle, "position": position}))
-    flight, caught = fly(angle), steps[-1][1]["is_success"]
-    source = f"Fielder: {agent}. Learned ones: seed 0 of the reading with a trace, 10,000 trials."
-    figure, (field, inputs) = new_figure(source, 1, 2, (10, 3.6))
-    times = np.minimum(TIME_STEP * np.arange(len(steps)), flight.time)
-    field.plot(times, [*flight.samples[:, 0], flight.landing], color=VERMILION, label="ball")
-    field.plot(times, [info["position"] for _, info in steps], color=BLUE, label="fielder")
-    field.set(xlabel="Time (s)", ylabel="Distance from the batter (m)", ylim=(0, 85))
-    field.set_title("Caught" if caught else "Missed")
-    inputs.set_prop_cycle(color=PALETTE)
-    seen = [observation for observation, _ in steps[:-1]]
-    inputs.plot(flight.times, seen, label=[cue.name for cue in env.inputs])
-    inputs.set(xlabel="Time (s)", ylabel="Input, scaled to its clip", title="What it sees")
-    field.legend(frameon=False)
-    inputs.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
-    return figure
+class Slider(NamedTuple):
+    description: str
+    value: float
+    min: float
+    max: float
+    step: float
 
 
-def throw_duck(
-    agent: str = ARMS[0], bearing: float = 60, speed: float = 3, rise: float = 1.5, noise: float = 0
-) -> Plot:
-    """`bearing` is in degrees from where the arm points; the rest are m/s, m/s and m."""
-    run = Run(paths.SHIPPED_RUNS / "fast" / agent / "seed-0")
-    simulator, policy = CompiledSimulator(run.spec.task, 1), run.policy()
-    episode, state = simulator.episodes[0], simulator.state
-    toward = np.arctan2(*state.links[0, -1, 1::-1]) + np.radians(bearing)
-    x, y = np.cos(toward), np.sin(toward)
-    start = task.THROW_DISTANCE * x, task.THROW_DISTANCE * y, task.THROW_HEIGHT
-    episode["position"] = episode["observed"] = start
-    episode["velocity"], episode["observation_noise"] = (-speed * x, -speed * y, rise), noise
-    observer, history = Observer(simulator, run.spec.features(), run.spec.frames), []
-    while True:
-        history.append(
-            [array[0].copy() for array in (state.links, state.projectile, state.joint_angles)]
-        )
-        if episode["outcome"]:
-            break
-        simulator.step(policy.choose(observer.latest, simulator.sampling_noise()))
-        observer.observe()
-    links, seen, angles = map(np.array, zip(*history, strict=True))
-    times = task.TIME_STEP * np.arange(len(links))
+class View(NamedTuple):
+    """What a playground shows for one setting of its sliders."""
 
-    source = f"The shipped fast policy {agent}, seed 0, in the compiled simulator."
-    figure, (above, joints, places) = new_figure(source, 1, 3, (11, 3.7))
-    for pose, alpha in [*((pose, 0.15) for pose in links[::5]), (links[-1], 1.0)]:
-        above.plot(*pose[: task.JOINTS + 1, :2].T, color=GREY, alpha=alpha)
-        above.plot(*pose[task.JOINTS :, :2].T, color=VERMILION, alpha=alpha, linewidth=2.5)
-    above.plot(*seen[:, :2].T, ".", color=ORANGE, markersize=3)
-    above.set(xlim=(-2.1, 2.1), ylim=(-2.1, 2.1), aspect="equal", xlabel="x (m)", ylabel="y (m)")
-    above.set_title(task.OUTCOMES[episode["outcome"] - 1])
-    joints.set_prop_cycle(color=PALETTE)
-    joints.plot(times, angles)
-    joints.set(xlabel="Time (s)", ylabel="Angle (rad)", title="What Joints see")
-    for axis, colour in enumerate(PALETTE[:3]):
-        places.plot(times, links[:, -2, axis], color=colour, label=f"stick {'xyz'[axis]}")
-        places.plot(times, seen[:, axis], ":", color=colour)
-    places.set(
-        xlabel="Time (s)", ylabel="Position (m)", title="Part of what Links see (dots: duck)"
-    )
-    places.legend(frameon=False, fontsize=8)
-    return figure
+    rates: Table
+    replay: Replay
+    throws: pd.DataFrame  # those behind this agent's rate: `hit`, and the sliders that set each
+
+    def _repr_html_(self) -> str:
+        return _WITHOUT_KERNEL + self.replay._repr_html_() + self.rates._repr_html_()
+
+    def __repr__(self) -> str:
+        return f"{self.replay}\n{self.rates}"
 
 
-def _sliders(throw: Callable[..., Plot], agents: tuple[str, ...], **ranges: tuple) -> None:
-    """Without a person at a live kernel, it shows the picture for the starting values."""
-    if not in_jupyterlab():
-        display(throw())
-        return
-    controls: dict[str, Any] = {"agent": ipywidgets.Dropdown(options=agents, description="agent")}
-    for (name, (low, high, step)), value in zip(
-        ranges.items(), (throw.__defaults__ or ())[1:], strict=True
-    ):
-        controls[name] = ipywidgets.FloatSlider(
-            value, min=low, max=high, step=step, description=name, continuous_update=False
-        )
-    picture = ipywidgets.Image(format="png")
+@cache
+def _flights(agent: str) -> pd.DataFrame:
+    starts = np.round(2 * held_out_starts(WIDE_ANGLES, THROWS)) / 2  # on the sliders' steps
+    fielder = watch_fielder.named(agent)
+    trained = isinstance(fielder, TrainedFielder) and fielder
+    played = trained.play(starts) if trained else play_starts(fielder, starts)
+    return pd.DataFrame(starts, columns=["angle", "position"]).assign(hit=played.caught)
 
-    def redraw(_: object = None) -> None:
-        picture.value = throw(**{name: each.value for name, each in controls.items()})._repr_png_()
 
-    for control in controls.values():
-        control.observe(redraw, "value")
-    redraw()
-    display(ipywidgets.VBox([*controls.values(), ipywidgets.HBox([picture])]))
+def throw_ball(agent: str, angle: float, position: float) -> View:
+    rates = {
+        name if name in BASELINES else f"learned, set {name}": 100 * _flights(name).hit.mean()
+        for name in watch_fielder.NAMES
+    }
+    rows = pd.Series(rates, name="caught (%)").round().rename_axis("fielder").to_frame()
+    title = "The same {} flights for every fielder, at {:g}-{:g}°".format(THROWS, *WIDE_ANGLES)
+    source = f"Learned fielders: seed 0 of the reading with a trace, {TRIALS:,} trials."
+    replay = watch(agent, angle=angle, position=position)
+    return View(Table("flights", title, rows, source), replay, _flights(agent))
+
+
+@cache
+def _policies() -> dict[tuple[str, int], Any]:
+    runs = load("fast").runs.itertuples()
+    return {(f"{run.observation}-{run.frames}f", run.seed): load_policy(run.run) for run in runs}
+
+
+@cache
+def _hits(condition: Condition) -> pd.DataFrame:
+    """A row a throw, and a column for each agent and seed."""
+    policies = _policies().items()
+    return pd.DataFrame({key: evaluate(policy, condition, THROWS).hit for key, policy in policies})
+
+
+def throw_duck(agent: str, throw: float, **settings: float) -> View:
+    condition = Condition(**settings)
+    hits = _hits(condition)
+    rates = 100 * hits.mean().unstack().loc[list(ARMS)]
+    rows = pd.DataFrame({"seed 0, as replayed": rates[0], "mean of all seeds": rates.mean(axis=1)})
+    rows = rows.round().T.rename_axis("hit (%)")
+    title = f"The same {THROWS} throws at every agent ({condition})"
+    source = f"The shipped fast policies, {rates.shape[1]} seeds, in the compiled simulator."
+    replay = watch(_policies()[agent, 0], condition, round(throw))
+    throws = pd.DataFrame({"throw": hits.index, "hit": hits[agent, 0]})
+    return View(Table("throws", title, rows, source), replay, throws)
+
+
+class _Playground:
+    def __init__(self, throw: Callable[..., View], agents: Any, sliders: dict[str, Slider]) -> None:
+        look = {"style": {"description_width": "13em"}, "layout": {"width": "36em"}}
+        self.controls = {"agent": ipywidgets.Dropdown(options=agents, description="Agent", **look)}
+        for name, slider in sliders.items():
+            self.controls[name] = ipywidgets.FloatSlider(
+                **slider._asdict(), **look, continuous_update=False, readout_format=".3~f"
+            )
+        for control in self.controls.values():
+            control.observe(lambda _: self.redraw(), "value")
+        again = ipywidgets.Button(description="Throw again")
+        again.on_click(lambda _: self.advance(self.view.throws))
+        self.miss = ipywidgets.Button(description="Next miss")
+        self.miss.on_click(lambda _: self.advance(self.view.throws.query("not hit")))
+        display(ipywidgets.VBox([*self.controls.values(), ipywidgets.HBox([again, self.miss])]))
+        # An output of its own, and no widget, so that it is saved with the notebook.
+        self.output = display(HTML(_WITHOUT_KERNEL), display_id=True)
+        self.throw, self.number, self.advancing = throw, 0, False
+        self.redraw()
+
+    def redraw(self) -> None:
+        if not self.advancing:
+            self.view = self.throw(**{name: each.value for name, each in self.controls.items()})
+            self.miss.disabled = bool(self.view.throws.hit.all())
+            self.output.update(self.view)
+
+    def advance(self, throws: pd.DataFrame) -> None:
+        """Moves the sliders to the next of these throws, and after the last to the first."""
+        self.number = min(throws.index, key=lambda number: (number <= self.number, number))
+        self.advancing = True  # draw once, not once a slider
+        for name, value in throws.drop(columns="hit").loc[self.number].items():
+            self.controls[name].value = value
+        self.advancing = False
+        self.redraw()
+
+
+def _show(throw: Callable[..., View], agents: Any, /, **sliders: Slider) -> None:
+    """Without a person at a live kernel, it shows the view for the starting values."""
+    if in_jupyterlab():
+        _Playground(throw, agents, sliders)
+    else:
+        display(throw(agents[0], **{name: slider.value for name, slider in sliders.items()}))
 
 
 def ball_sliders() -> None:
-    _sliders(throw_ball, FIELDERS, angle=(30, 85, 1), position=(30, 80, 0.5))
+    _show(
+        throw_ball,
+        watch_fielder.NAMES,
+        angle=Slider("Launch angle (°)", 55, 30, 85, 0.5),
+        position=Slider("Fielder's start (m)", 55, 30, 80, 0.5),
+    )
 
 
 def duck_sliders() -> None:
-    ranges = {"bearing": (-180, 180, 5), "speed": (1, 5, 0.1), "rise": (0, 2.5, 0.1)}
-    _sliders(throw_duck, ARMS, **ranges, noise=(0, 0.3, 0.01))
+    _show(
+        throw_duck,
+        ARMS,
+        speed=Slider("Duck's speed (m/s)", 3, 1, 6, 0.25),
+        observation_noise=Slider("Observation noise (m)", 0, 0, 0.3, 0.01),
+        kick=Slider("Kick at each step (m/s)", 0, 0, 0.3, 0.01),
+        delay=Slider("Delay (steps of 0.01 s)", 0, 0, 20, 1),
+        throw=Slider("Throw number", 0, 0, THROWS - 1, 1),
+    )

@@ -63,12 +63,13 @@ class FielderReplay(Replay):
 
         def from_fielder(position: float) -> str:
             side = "behind" if landing > position else "in front of"
-            return f"{abs(landing - position):.1f} m {side}"
+            gap = abs(landing - position)
+            return f"{gap:.1f} m {side}" if gap >= 0.1 else "within 0.1 m of"
 
         moves = self.positions[np.abs(self.positions - first) > FIRST_MOVE] - first
         if len(moves):
             way = "toward" if moves[0] * (landing - first) > 0 else "away from"
-            run = f"The fielder set off {way} that spot, and was running at {speed:.1f} m/s at the end"
+            run = f"The fielder set off {way} that spot, and finished at {speed:.1f} m/s"
         else:
             run = "The fielder stayed put"
         return (

@@ -50,10 +50,10 @@ def time_cursor(axes: Axes, times: np.ndarray) -> Track:
     return track(axes, np.array(ends), "black", 0.8)
 
 
-def mosaic(layout: str, **grid: Any) -> tuple[Plot, list[Axes]]:
-    """A replay's figure and its panels, laid out as by matplotlib's `subplot_mosaic`."""
+def mosaic(layout: Any, size: tuple[float, float] = SIZE, **grid: Any) -> tuple[Plot, list[Axes]]:
+    """A figure and its panels, laid out as by matplotlib's `subplot_mosaic`."""
     with matplotlib.style.context(STYLE):
-        figure = Plot(figsize=SIZE, layout="constrained")
+        figure = Plot(figsize=size, layout="constrained")
         return figure, list(figure.subplot_mosaic(layout, **grid).values())
 
 
