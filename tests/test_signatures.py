@@ -49,7 +49,7 @@ EDITS = {
     "large offset": "1e4 + s.projectile * <1|1.5>",
     "small column among large": "np.column_stack([1e9 * s.links[:, 9], <1e-6|2e-6> * gap(s)])",
     "one column of 1,000": "np.outer(gap(s), np.where(np.arange(1000) == 417, <1|1.01>, 1))",
-    "beside a column of rounding": "np.column_stack([np.ptp(s.links[:, 0, 2:], 1), <1|2> * gap(s)])",
+    "beside a constant": "np.column_stack([np.ptp(s.links[:, 0, 2:], 1), <1|2> * gap(s)])",
     "beside a pole": "np.tan(s.joint_angles[:, 1]) + <0|0.01>",
     "far from a pole": "gap(s) ** -8 * np.where(gap(s) > 2, <1|2>, 1)",
     "hits only": "s.projectile + <1|2> * s.hit[:, None]",

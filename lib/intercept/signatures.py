@@ -9,6 +9,7 @@ Stored runs hold signatures: a change to the states or to the sums needs a new `
 
 import base64
 import re
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -149,3 +150,22 @@ def same_signature(first: str, second: str) -> bool:
     a, b = (np.frombuffer(base64.b64decode(text), _SUM) for text in (ours, theirs))
     margins = 2.0 ** np.maximum(a["log2_margin"], b["log2_margin"]).astype(float)
     return bool((abs(a["value"] - b["value"]) <= margins + 2 * np.spacing(abs(a["value"]))).all())
+
+
+def verify_on(
+    features: Sequence["Feature"], signatures: Mapping[str, str], states: Any, in_worker: bool
+) -> None:
+    """Refuses a feature whose values are not those of the signature under its name."""
+    for feature in features:
+        stored = signatures.get(feature.name)
+        if stored is None or is_format_1(stored):
+            continue
+        if same_signature(stored, signature_on(feature, states)):
+            continue
+        if not in_worker:
+            raise InputError(f"feature {feature.name!r} has changed since this run was trained")
+        raise InputError(
+            f"feature {feature.name!r} gives other values in a worker than here. A file that it "
+            "reads or imports differs there, or was edited after it was loaded here: "
+            "restart Python or the kernel, and run it again."
+        )

@@ -153,7 +153,9 @@ def compare_fielder(
                 fielders[name, seed] = train(sets[name], seed)
                 bar.update()
     else:
-        jobs = {(n, seed): partial(_in_worker, train, sets[n], seed, signatures) for n, seed in runs}
+        jobs = {
+            (n, seed): partial(_in_worker, train, sets[n], seed, signatures) for n, seed in runs
+        }
         fielders = options.map("Training", jobs)
 
     source = (

@@ -1,7 +1,6 @@
 """Learning curves for feature sets of your own on the stick task, from one call."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -22,8 +21,7 @@ from intercept.runs.run import run
 from intercept.runs.spec import Engine
 from intercept.runs.store import load_policy
 from intercept.runs.study import as_recipe
-from intercept.stick.features import ALWAYS_OBSERVED, Observation, observation_name, robot_features
-from intercept.stick.probe import probe_states
+from intercept.stick.features import Observation, observation_name, robot_features, widths
 from intercept.stick.task import CHOICES, JOINTS, ConditionNames, FrameCount, Task
 
 RECIPE = "short"
@@ -53,7 +51,9 @@ class StickComparison(Comparison):
     ) -> None:
         self.results, self._sets = results, sets
         curves = results.curves.assign(trained=results.curves.steps / 1e6)
-        curves = curves.rename(columns={"observation": "set"})[["set", "seed", "trained", "success"]]
+        curves = curves.rename(columns={"observation": "set"})[
+            ["set", "seed", "trained", "success"]
+        ]
         finals = results.evaluations.rename(columns={"observation": "set", "condition": "measured"})
         super().__init__(curves, finals[["set", "seed", "measured", "success"]], conditions, source)
         runs = results.runs
@@ -67,14 +67,10 @@ class StickComparison(Comparison):
 
     def columns(self, features: Any = None) -> dict[str, list[int]]:
         """The columns of a set's observations that each feature fills, in all the frames."""
-        policy, states = self.policy(features), probe_states()
-        seen = (*policy.features, *ALWAYS_OBSERVED)
-        ordinary = states._make(field[:2] for field in states)
-        ends = list(accumulate((feature.rows(ordinary, 2).shape[1] for feature in seen), initial=0))
-        return {
-            feature.name: [f * ends[-1] + c for f in range(policy.frames) for c in range(start, end)]
-            for feature, start, end in zip(seen, ends, ends[1:], strict=False)
-        }
+        policy = self.policy(features)
+        sizes = widths(policy.features)
+        owners = np.tile(np.repeat(list(sizes), list(sizes.values())), policy.frames)
+        return {name: np.flatnonzero(owners == name).tolist() for name in sizes}
 
     def _name(self, features: Any) -> str:
         return observation_name(robot_features(features))

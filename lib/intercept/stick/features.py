@@ -6,7 +6,8 @@ import numpy as np
 
 from intercept.features import Feature, resolve
 from intercept.inputs import InputError
-from intercept.signatures import is_format_1, same_signature, signature_on
+from intercept.signatures import signature_on, verify_on
+from intercept.stick.probe import probe_states
 from intercept.stick.task import JOINTS
 
 Observation = str | Feature | Sequence[str | Feature]
@@ -53,8 +54,6 @@ def observation_name(features: Sequence[Feature]) -> str:
 
 def signature(feature: Feature) -> str:
     """The feature's identity, for `same_signature`. It refuses one that is faulty."""
-    from intercept.stick.probe import probe_states  # it brings numba with it
-
     return signature_on(feature, probe_states())
 
 
@@ -62,14 +61,11 @@ def verify(
     features: Sequence[Feature], signatures: Mapping[str, str], in_worker: bool = False
 ) -> None:
     """Refuses a feature whose values are not those of the signature under its name."""
-    for feature in features:
-        stored = signatures.get(feature.name)
-        if stored is None or is_format_1(stored) or same_signature(stored, signature(feature)):
-            continue
-        if not in_worker:
-            raise InputError(f"feature {feature.name!r} has changed since this run was trained")
-        raise InputError(
-            f"feature {feature.name!r} gives other values in a worker than here. A file that it "
-            "reads or imports differs there, or was edited after it was loaded here: "
-            "restart Python or the kernel, and run it again."
-        )
+    verify_on(features, signatures, probe_states(), in_worker)
+
+
+def widths(features: Sequence[Feature]) -> dict[str, int]:
+    """How many numbers each feature adds to a frame, with those that end every frame."""
+    states = probe_states()
+    starts = states._make(field[:2] for field in states)
+    return {f.name: f.rows(starts, 2).shape[1] for f in (*features, *ALWAYS_OBSERVED)}

@@ -6,11 +6,11 @@ might change, and use only the four operations of arithmetic, which round alike 
 
 from functools import cache
 from itertools import count
+from typing import Any
 
 import numpy as np
 
 from intercept.signatures import read_only, uniform
-from intercept.stick.simulator import State
 
 _STATES, _STARTS, _ORDINARY = 4096, 128, 3072  # the rest are of other tasks, or noisy
 _LIMITS = np.array([2.96705972839, 2.09439510239] * 3 + [3.05432619099])
@@ -50,7 +50,9 @@ def _links(angles: np.ndarray, stick_lengths: np.ndarray) -> np.ndarray:
 
 
 @cache
-def probe_states() -> State:
+def probe_states() -> Any:
+    from intercept.stick.simulator import State  # it brings numba, which reading a study spares
+
     streams, row = count(100), np.arange(_STATES)[:, None]
     start, wide = row < _STARTS, row >= _ORDINARY
 
