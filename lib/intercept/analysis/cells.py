@@ -5,16 +5,19 @@ variants: one recipe on one task. Runs of different settings are never pooled.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-if TYPE_CHECKING:
-    from intercept.runs.results import Results
+from intercept.analysis.published import published
+from intercept.runs.results import Results
+from intercept.runs.study import OUR_READING
+from intercept.stick.task import OUTCOMES, Task
 
 SETTING = ["study", "variant"]
 CELL = ["observation", "frames"]
 RUN = [*SETTING, *CELL, "seed"]
+RATES = ["success", "projectile_hit_robot", "stick_hit_robot", "projectile_hit_ground"]
+OUTCOME_TITLES = dict(zip(RATES, OUTCOMES, strict=True))
 
 
 def observation_title(observation: str) -> str:
@@ -30,7 +33,8 @@ def cell_title(observation: str, frames: int) -> str:
 
 
 def setting_title(study: str, variant: str) -> str:
-    return study if variant == "default" else f"{study}: {variant}"
+    study += " (ours)" * (study == "published")
+    return study if variant == OUR_READING else f"{study}: {variant}"
 
 
 def titled(table: pd.DataFrame) -> pd.DataFrame:
@@ -41,7 +45,16 @@ def titled(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def stack(studies: Sequence["Results"], table: str) -> pd.DataFrame:
-    """One table of every study, such as "runs", with the column `study`."""
-    parts = [getattr(results, table).assign(study=results.name) for results in studies]
-    return pd.concat(parts, ignore_index=True)
+def stack(studies: Sequence[Results], table: str) -> pd.DataFrame:
+    """One table of every study, such as "runs", with the column `study` first."""
+    parts = {results.name: getattr(results, table) for results in studies}
+    return pd.concat(parts, names=["study"]).reset_index("study").reset_index(drop=True)
+
+
+def comparable(studies: Sequence[Results]) -> pd.DataFrame:
+    """The paper's rows, for each of its cells that a setting trained on the paper's task."""
+    specs = {label: run.spec for results in studies for label, run in results.stored.items()}
+    like = [run for run, s in specs.items() if s.task == Task() and s.condition == "baseline"]
+    runs = stack(studies, "runs")
+    cells = runs.loc[runs.run.isin(like), [*SETTING, *CELL]].drop_duplicates()
+    return cells.merge(published("stick"), on=CELL)
