@@ -66,7 +66,10 @@ class StickReplay(Replay):
         history, moment, summary = self.history, self.moment, self.history.summary
         nearest, share = self._nearest_on_stick()
         if self.hit:
-            yield f"They met {100 * share:.0f}% of the way from the hand to the stick's tip."
+            place = (
+                f"{share * self.task.stick_length:.2f} m along it" if share < 1 else "at its tip"
+            )
+            yield f"The duck met the stick {place}."
         else:
             x, y, z = history.position[moment] - nearest
             side = "to one side of" if np.hypot(x, y) > abs(z) else "above" if z > 0 else "below"
