@@ -2,12 +2,15 @@
 paper: fielder
 seeds: 200
 groups:
-  - {variant: settings of A, readings: judged, cues: [B, C], settings: A}
+  - variant: settings of A
+    readings: [judged, floored-sigma+flat-spot]
+    cues: [B, C]
+    settings: A
   - variant: clip 0.1
-    readings: floored-sigma+flat-spot
+    readings: [flipped-sigma, floored-sigma+flat-spot]
     cues: C
     senses: {d2_phi_clip: 0.1}
   - variant: clip 0.5
-    readings: floored-sigma+flat-spot
+    readings: [flipped-sigma, floored-sigma+flat-spot]
     cues: C
     senses: {d2_phi_clip: 0.5}
