@@ -2,13 +2,17 @@ import os
 
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
+from concurrent.futures import Future
+
 import pytest
 from hypothesis import settings
 
 from intercept import paths
 from intercept.agents.recipe import Recipe
+from intercept.runs import jobs
 from intercept.runs.spec import RunSpec
 from intercept.runs.store import Run
+from intercept.runs.workers import Workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -39,3 +43,28 @@ def tiny():
 @pytest.fixture(scope="session")
 def trained():
     return Run(paths.SHIPPED_RUNS / "fast" / "links-2f" / "seed-0")
+
+
+class InProcess:
+    """Runs one iteration a job, and is interrupted when its allowance of jobs is spent."""
+
+    size, allowance, done = 1, float("inf"), 0
+
+    def submit(self, slot, job):
+        if self.done >= self.allowance:
+            raise KeyboardInterrupt
+        self.done += 1
+        future = Future()
+        future.set_result(job())
+        return future
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    pool = InProcess()
+    monkeypatch.setattr(Workers, "_pool", lambda self: pool)
+    monkeypatch.setattr(jobs, "SECONDS_A_CHECKPOINT", 0)
+    return pool

@@ -1,14 +1,14 @@
 """Study files and options, as people type them."""
 
-import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from intercept import InputError, paths
-from intercept.runs.options import Options
-from intercept.runs.study import read_study, shipped_study
+from intercept import InputError, cli, paths
+from intercept.parameters import Parameters
+from intercept.runs.study_files import as_study, read_study
 
 CLEAN = """steps: 1000000
 observations: [links]
@@ -62,7 +62,7 @@ def test_counts_read_back_exactly(thousands):
         f"{1000 * thousands:_}",
         1e3 * thousands,
     ):
-        assert Options(steps=text).steps == 1000 * thousands
+        assert Parameters(steps=text).steps == 1000 * thousands
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,19 @@ def test_counts_read_back_exactly(thousands):
         ("steps: 1\nrecipe: {horizon: 1M}", "horizon"),
         ("steps: 1\nvariants: {long: {stick_length: 9}}", "variants.long: stick_length"),
         ("steps: 1\nname: ../up", "name"),
-        ("steps: 1\nconditions: [speed-1-5]", "baseline"),
+        ("steps: 1\nname:", "name: .* blank"),
+        ("steps: 1\nvariants: {1: {}, '1': {}}", "1 and '1' would share a folder"),
+        ("steps: 1\nvariants: {Long: {}, long: {}}", "would share a folder"),
+        ("steps: 1\nvariants: {a: {learning_rte: 1}}", "variants.a: .*'learning_rate'"),
+        ("steps: 1\nvariants: {a: {recipe: {epochs: 0}}}", "variants.a: epochs"),
+        ("steps: 1\nvariants: {a: {task: 3}}", "variants.a: task"),
+        ("steps: 1\nconditions: [{speed: -1}]", "conditions: speed"),
+        ("steps: 1\nsnapshots: 2", "snapshots: 2 is past"),
+        ("steps: 1\nstop_at: 0.85", "stop_at"),
+        ("steps: 1\nengine: rllib", "muon_rate"),
+        ("steps: 1\nobservations: [nowhere:mine]", "nowhere"),
+        ("steps:\u00a01", "Line 1 has a no-break"),
+        ("steps: 1\nrecipe:\n\u00a0\u00a0epochs: 1", "Line 3 has a no-break"),
         ("a: &a [1]\nb: *a", "aliases"),
         ("", "expected lines"),
         ("steps: [", "line 1"),
@@ -111,17 +123,17 @@ def test_bad_studies_are_refused_by_key(tmp_path, text, message):
 
 
 def test_papermills_strings_mean_what_was_typed():
-    options = Options(
+    options = Parameters(
         retrain="false", steps=1e6, seeds="[1,2]", observations="Links", profile="FAST"
     )
     assert (options.retrain, options.steps, options.seeds) == (False, 10**6, (1, 2))
-    assert (options.grid().observations, options.profile) == (("links",), "fast")
-    assert Options(seeds="2").seeds == (0, 1)
+    assert (options.grid.observations, options.profile) == (("links",), "fast")
+    assert Parameters(seeds="2").seeds == (0, 1)
 
 
 @pytest.mark.parametrize("file", sorted(paths.STUDIES.glob("*.yml")), ids=lambda file: file.stem)
 def test_shipped_studies_have_distinct_folders(file):
-    folders = [folder for _, folder, _ in shipped_study(file.stem).runs("native", "compiled")]
+    folders = [folder for folder, _ in as_study(file.stem).runs()]
     assert len(set(folders)) == len(folders) > 0
 
 
@@ -133,13 +145,14 @@ def test_shipped_studies_have_distinct_folders(file):
         ("reproduce --study nowhere.yml", "No such file"),
         ("reproduce --ray 127.0.0.1:1", "no cluster answers at 127.0.0.1:1"),
         ("reproduce --profile paper", "of core time"),
-        ("train --frames 3", "frames: must be less than or equal to 2"),
+        ("train --frames 9", "frames: must be less than or equal to 8"),
+        ("study smoke --shard 0/4", "K from 1 to N"),
     ],
 )
-def test_commands_refuse_with_no_traceback_and_write_nothing(tmp_path, arguments, message):
-    command = ["intercept", *arguments.split(), "--out", tmp_path / "out"]
-    result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    assert result.returncode == 1
-    assert message in result.stderr
-    assert "Traceback" not in result.stderr
+def test_commands_refuse_with_no_traceback_and_write_nothing(
+    tmp_path, arguments, message, monkeypatch, pool
+):
+    monkeypatch.setattr(sys, "argv", ["intercept", *arguments.split(), "--out", f"{tmp_path}/out"])
+    with pytest.raises(SystemExit, match=f"^Error: .*{message}"):
+        cli.main()
     assert not list(tmp_path.iterdir())

@@ -39,12 +39,12 @@ def start(folder, name, steps, *options):
 def outcome(folder):
     runs = [Run(run) for run in sorted(folder.glob("grid/*/seed-*"))]
     assert len(runs) == 2
-    return [(run.policy_hash, run.curve.tolist(), run.evaluations()) for run in runs]
+    return [(run.policy_hash, run.content(store.CURVE), run.evaluations()) for run in runs]
 
 
 def progress(folder):
     """Iterations stored so far; a finished run counts as very many."""
-    checkpoints = (store.read_checkpoint(run) for run in folder.glob("grid/*/seed-*"))
+    checkpoints = (store.read_checkpoint(run / store.CHECKPOINT) for run in folder.glob("grid/*/seed-*"))
     done = len(list(folder.glob(f"grid/*/seed-*/{store.RECORD}")))
     return sum(checkpoint.iteration for checkpoint in checkpoints if checkpoint) + 10**6 * done
 

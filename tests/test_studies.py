@@ -1,0 +1,251 @@
+"""intercept.run and intercept.load, as the author of a study uses them."""
+
+import json
+import shlex
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import intercept
+from intercept import InputError, cli, paths
+from intercept.parameters import Parameters
+from intercept.runs import captions, curves, files, jobs, store
+from intercept.runs.archive import pack
+from intercept.runs.audit import audit
+from intercept.runs.store import Run
+from intercept.runs.study_files import as_study
+
+RECIPE = {"base": "paper", "hidden": 8, "environments": 8, "horizon": 16, "epochs": 1}
+TINY = {"name": "mine", "steps": 256, "recipe": RECIPE, "observations": "joints", "frames": 1}
+TINY |= {"seeds": 2, "conditions": "baseline", "evaluation_steps": 1}
+pytestmark = pytest.mark.usefixtures("pool")
+
+
+def numbers(results, table="evaluations"):
+    rows = results.tables[table]
+    return rows.drop(columns=["run", "command", "has_policy", "cpu_seconds"], errors="ignore")
+
+
+def command(*words):
+    result = CliRunner().invoke(cli.app, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_variants_change_the_recipe_and_the_task_and_are_never_pooled():
+    variants = {
+        "plain": None,
+        "flat": {"learning_rate": 0.01, "stick_length": 1},
+        "nested": {"recipe": {"learning_rate": 0.01}, "task": {"stick_length": 1}},
+        "windy": {"train_under": {"kick": 0.1}},
+    }
+    results = intercept.run(TINY | {"variants": variants, "frames": 4, "conditions": "speed=4"})
+    assert results.runs.variant.tolist() == np.repeat(list(variants), 2).tolist()
+    plain, flat, nested, windy = results.specs[::2]
+    assert flat == nested
+    assert flat.recipe == plain.recipe.replace(learning_rate=0.01)
+    assert (flat.task.stick_length, windy.condition) == (1, "kick=0.1")
+    table = results.evaluations
+    assert table.condition.tolist() == ["baseline", "speed=4"] * 8
+    assert (table.success == 100 * table.hits / table.episodes).all()
+    loaded = intercept.load(results.folder).evaluations
+    assert sorted(map(tuple, loaded.to_numpy())) == sorted(map(tuple, table.to_numpy()))
+
+
+def test_only_what_is_missing_is_made(pool):
+    assert "trained 2 runs" in intercept.run(TINY).summary
+    more = intercept.run(TINY | {"seeds": 3, "conditions": ["speed-1-5"]}).summary
+    assert "trained 1 runs; reused 0 shipped runs and 2 from" in more
+    assert "computed 4 evaluations; reused 2" in more
+    pool.done = 0
+    assert len(intercept.run(TINY).runs) == 2
+    assert "reused 30 shipped" in intercept.run("fast").summary
+    assert pool.done == 0
+    assert "trained 2 runs" in intercept.run(TINY, retrain=True).summary
+
+
+def test_each_seed_can_meet_its_own_throws_and_each_count_has_its_command():
+    results = intercept.run(TINY | {"own_throws": True, "conditions": "speed=2-4,delay=1"})
+    assert [part.evaluations[0].throws for part in results.parts] == [1, 2]
+    for row in results.evaluations.itertuples():
+        words = shlex.split(row.command)
+        fresh = json.loads(command(*words[words.index("evaluate") :], "--json"))
+        assert (fresh["steps"], fresh["outcomes"]["Stick Hit Projectile"]) == (row.steps, row.hits)
+
+
+def test_an_edited_feature_trains_anew_beside_the_old_runs(tmp_path):
+    (tmp_path / "mine.yml").write_text(json.dumps(TINY | {"observations": "joints+own:reach"}))
+    runs = []
+    for gain in "1", "2.0", "1.00":
+        (tmp_path / "own.py").write_text(f"def reach(state): return {gain} * state.links[:, -1]")
+        spelt = (tmp_path / "mine.yml").read_text().replace("own:", "own.py:")
+        (tmp_path / "mine.yml").write_text(spelt)
+        runs.append(intercept.run(tmp_path / "mine.yml"))
+    assert ["trained 2" in results.summary for results in runs] == [True, True, False]
+    assert runs[0].runs.run.tolist() == runs[2].runs.run.tolist() != runs[1].runs.run.tolist()
+    assert intercept.load(runs[0].folder).runs.groupby("variant").size().tolist() == [2, 2]
+    assert "episodes" in command("evaluate", runs[0].runs.run[0], "--feature", f"{tmp_path}/own.py:reach", "--steps", 1)  # fmt: skip
+    with pytest.raises(InputError, match="has changed"):
+        intercept.load_policy(runs[1].runs.run[0], f"{tmp_path}/own.py:reach")
+
+
+def test_an_edited_built_in_feature_trains_anew(monkeypatch):
+    from intercept.stick.features import BUILT_IN
+
+    study = TINY | {"observations": "tip", "seeds": 1}
+    intercept.run(study)
+    edited = type(BUILT_IN["tip"])("tip", lambda state: state.links[:, -2], built_in=True)
+    monkeypatch.setitem(BUILT_IN, "tip", edited)
+    assert "trained 1 runs" in intercept.run(study).summary
+
+
+def test_other_code_trains_anew_or_is_named_in_the_tables(monkeypatch):
+    unnamed = {key: value for key, value in TINY.items() if key != "name"}
+    assert "code" not in intercept.run(TINY).source + intercept.run(unnamed).source
+    assert "trained 0 runs" in intercept.run(unnamed).summary
+    for module in jobs, captions:
+        monkeypatch.setattr(module, "code_digest", lambda spec: "edited")
+    assert "trained 2 runs" in intercept.run(unnamed).summary
+    assert "made 2 of the 3 runs" in intercept.run(TINY | {"seeds": 3}).source
+    assert "code" not in intercept.run(TINY, retrain=True).source
+
+
+@pytest.mark.parametrize("merged", [True, False])
+def test_shards_that_are_copied_together_load_as_one(tmp_path, merged):
+    study = TINY | {"variants": {"a": {}, "b": {"clip": 0.1}}, "snapshots": 128}
+    whole = intercept.run(study)
+    for shard in 1, 2, 3:
+        part = intercept.run(study, tmp_path / str(shard), shard=f"{shard}/3")
+        assert "of its 4 folders of runs are not here" in intercept.load(part.folder).source
+        target = tmp_path / "all" / ("" if merged else f"node-{shard}")
+        shutil.copytree(part.folder, target, dirs_exist_ok=True)
+    together = intercept.load(tmp_path / "all")
+    assert together.missing == 0
+    for table in "runs", "curves", "evaluations", "snapshots":
+        pd.testing.assert_frame_equal(numbers(together, table), numbers(whole, table))
+
+
+def test_runs_of_other_settings_in_one_folder_are_kept_apart(tmp_path):
+    for name, rate in ("a", 0.1), ("b", 0.2):
+        intercept.run(TINY | {"name": name, "recipe": RECIPE | {"learning_rate": rate}}, tmp_path)
+    assert intercept.load(tmp_path).runs.variant.tolist() == ["a", "a", "b", "b"]
+
+
+def test_a_packed_study_gives_the_same_tables_and_is_not_trained_again(tmp_path, pool):
+    study = TINY | {"snapshots": 128}
+    whole, packed = intercept.run(study), tmp_path / "packed" / "mine"
+    pack(whole.folder, packed, ["seed-1"])
+    pool.done = 0
+    for results in intercept.load(packed), intercept.run(study, packed.parent):
+        assert results.runs.has_policy.tolist() == [False, True]
+        for table in whole.tables:
+            pd.testing.assert_frame_equal(numbers(results, table), numbers(whole, table))
+    assert pool.done == 0
+    more = intercept.run(study | {"conditions": "speed=4"}, packed.parent)
+    assert "trained 1 runs" in more.summary  # a new count needs the policy
+    (packed / "archive.zip").write_bytes((packed / "archive.zip").read_bytes()[:-40])
+    with pytest.raises(InputError, match=r"archive\.zip is damaged"):
+        intercept.load(packed)
+
+
+def test_another_agents_episodes_stand_beside_ours():
+    results = intercept.run(TINY)
+    episodes = intercept.evaluate(lambda seen: np.ones((len(seen), 7), int), episodes=200)
+    both = results.with_episodes(episodes, "still", "links", 2)
+    success = both.evaluations.groupby("variant").success.mean()
+    assert success["still"] == pytest.approx(100 * episodes.hit.mean())
+    assert len(results.evaluations) == 2
+    with pytest.raises(InputError, match="already"):
+        both.with_episodes(episodes, "still", "links", 2)
+
+
+def test_train_takes_any_setting_and_goes_on_to_more_steps(tmp_path):
+    changes = [f"--set={key}={value}" for key, value in RECIPE.items() if key != "base"]
+    words = "train", "--recipe", "paper", "--out", tmp_path, *changes, "--set", "actions=velocity"
+    assert "It never learned" in command(*words, "--steps", 128, "--condition", "delay=2")
+    assert "256 steps" in command(*words, "--steps", 256, "--condition", "delay=2")
+    spec = Run(tmp_path).spec
+    assert (spec.task.actions, spec.condition, spec.recipe.hidden) == ("velocity", "delay=2", (8,))
+
+
+def test_a_notebook_says_which_to_run_first(tmp_path):
+    (tmp_path / "mine.yml").write_text(json.dumps(TINY))
+    parameters = Parameters(study=tmp_path / "mine.yml")
+    with pytest.raises(InputError, match="run 02_train_grid"):
+        parameters.evaluate()
+    parameters.train()
+    with pytest.raises(InputError, match="run 03_post_eval"):
+        parameters.load()
+
+
+def test_recounting_a_shipped_run_works_on_a_copy(tmp_path, trained):
+    grid = {"observations": "links", "frames": 2, "seeds": 1}
+    results = Parameters(profile="fast", out=tmp_path, simulator="pybullet", **grid).train()
+    assert "trained 0 runs" in results.summary
+    (copy,) = results.stored.values()
+    assert copy.folder.is_relative_to(tmp_path)
+    assert (copy.policy_hash, copy.evaluations()) == (trained.policy_hash, {})
+
+
+def test_shipped_runs_open_from_any_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert intercept.load_policy(intercept.load("fast").runs.run[0]).frames == 1
+    with pytest.raises(InputError, match="Did you mean 'fast'"):
+        intercept.load("fsat")
+    (tmp_path / "fast").mkdir()
+    with pytest.raises(InputError, match="a shipped study and a folder here"):
+        intercept.load("fast")
+
+
+def forged(tmp_path, trained, moved):
+    """A shipped run with `moved` hits of its baseline count written as misses."""
+    shutil.copytree(trained.folder, tmp_path / "run")
+    record = files.unseal((tmp_path / "run" / store.EVALUATIONS).read_bytes(), tmp_path)
+    record["counts"] = record["counts"][:1]
+    record["counts"][0]["outcomes"][0] -= moved
+    record["counts"][0]["outcomes"][3] += moved
+    (tmp_path / "run" / store.EVALUATIONS).write_bytes(files.seal(record))
+    return intercept.load(tmp_path / "run")
+
+
+def test_the_audit_passes_a_true_count(tmp_path, trained):
+    rows = audit(forged(tmp_path, trained, 0))
+    assert rows.simulator.tolist() == ["compiled", "pybullet"]
+    assert (rows.stored - rows.fresh).abs().max() < 0.3
+
+
+def test_the_audit_names_a_count_that_is_under_a_point_wrong(tmp_path, trained):
+    with pytest.raises(InputError, match="run, baseline: the four outcomes"):
+        audit(forged(tmp_path, trained, 25))
+
+
+def test_the_audit_names_a_swapped_policy_whose_checksums_were_made_good(tmp_path, trained):
+    run, other = forged(tmp_path, trained, 0).parts[0].run, trained.folder.with_name("seed-1")
+    counts = run.evaluations()
+    shutil.copy(paths.SHIPPED_RUNS / "assumptions/motors-300/links-2f/seed-0" / store.POLICY, run.folder)  # fmt: skip
+    with pytest.raises(InputError, match=r"policy\.safetensors is damaged"):
+        intercept.load(run.folder)
+    run.record["files"][store.POLICY] = files.digest((run.folder / store.POLICY).read_bytes())
+    (run.folder / store.RECORD).write_bytes(files.seal(run.record))
+    Run(run.folder).add_evaluation(*next(iter(counts.items())), {})
+    shutil.copytree(other, tmp_path / "sound")
+    with pytest.raises(InputError, match="run, baseline") as failure:
+        audit(intercept.load(tmp_path), quick=True)
+    assert "sound" not in str(failure.value)
+
+
+def test_near_is_table_1_but_for_the_three_settings_that_its_rule_chose():
+    candidates, reference = intercept.load("near-recipes"), np.array([5.5e6, 10.3e6, 14.6e6])
+    distances = {}
+    for run in candidates.stored.values():
+        steps = np.array([curves.steps_to(level, run.curve) for level in (50, 70, 80)])
+        distance = np.exp(np.abs(np.log(steps / reference)).mean())
+        if distance <= 1.25 and curves.summarise(run.curve)["largest_fall"] < 5:
+            distances[run.spec.recipe] = distance
+    near = as_study("near").recipe
+    assert near == min(distances, key=distances.get)
+    changed = {key for key, _ in set(near) ^ set(as_study("table-1").recipe)}
+    assert changed == {"epochs", "minibatch", "learning_rate"}
