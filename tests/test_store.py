@@ -102,7 +102,7 @@ def test_retraining_keeps_the_old_runs_and_resumes(run, pool, tiny, tmp_path):
 
 def test_a_full_disk_at_any_write_loses_nothing(run, tiny, monkeypatch):
     before, fsync = read_whole(run), os.fsync
-    for writes_allowed in range(10):  # of its checkpoints, its final state and its three files
+    for writes_allowed in range(17):  # its checkpoints and logs, its final state and its files
         allowance = iter(range(writes_allowed))
 
         def fill_up(descriptor, allowance=allowance):

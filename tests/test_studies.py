@@ -77,19 +77,18 @@ def test_each_seed_can_meet_its_own_throws_and_each_count_has_its_command():
 
 
 def test_an_edited_feature_trains_anew_beside_the_old_runs(tmp_path):
-    (tmp_path / "mine.yml").write_text(json.dumps(TINY | {"observations": "joints+own:reach"}))
+    (tmp_path / "mine.yml").write_text(json.dumps(TINY | {"observations": "joints+own.py:reach"}))
     runs = []
     for gain in "1", "2.0", "1.00":
         (tmp_path / "own.py").write_text(f"def reach(state): return {gain} * state.links[:, -1]")
-        spelt = (tmp_path / "mine.yml").read_text().replace("own:", "own.py:")
-        (tmp_path / "mine.yml").write_text(spelt)
         runs.append(intercept.run(tmp_path / "mine.yml"))
     assert ["trained 2" in results.summary for results in runs] == [True, True, False]
     assert runs[0].runs.run.tolist() == runs[2].runs.run.tolist() != runs[1].runs.run.tolist()
     assert intercept.load(runs[0].folder).runs.groupby("variant").size().tolist() == [2, 2]
-    assert "episodes" in command("evaluate", runs[0].runs.run[0], "--feature", f"{tmp_path}/own.py:reach", "--steps", 1)  # fmt: skip
+    reach = f"{tmp_path}/own.py:reach"
+    assert "episodes" in command("evaluate", runs[0].runs.run[0], "--feature", reach, "--steps", 1)
     with pytest.raises(InputError, match="has changed"):
-        intercept.load_policy(runs[1].runs.run[0], f"{tmp_path}/own.py:reach")
+        intercept.load_policy(runs[1].runs.run[0], reach)
 
 
 def test_an_edited_built_in_feature_trains_anew(monkeypatch):
@@ -225,7 +224,8 @@ def test_the_audit_names_a_count_that_is_under_a_point_wrong(tmp_path, trained):
 def test_the_audit_names_a_swapped_policy_whose_checksums_were_made_good(tmp_path, trained):
     run, other = forged(tmp_path, trained, 0).parts[0].run, trained.folder.with_name("seed-1")
     counts = run.evaluations()
-    shutil.copy(paths.SHIPPED_RUNS / "assumptions/motors-300/links-2f/seed-0" / store.POLICY, run.folder)  # fmt: skip
+    worse = paths.SHIPPED_RUNS / "assumptions" / "motors-300" / "links-2f" / "seed-0"
+    shutil.copy(worse / store.POLICY, run.folder)
     with pytest.raises(InputError, match=r"policy\.safetensors is damaged"):
         intercept.load(run.folder)
     run.record["files"][store.POLICY] = files.digest((run.folder / store.POLICY).read_bytes())
@@ -235,6 +235,23 @@ def test_the_audit_names_a_swapped_policy_whose_checksums_were_made_good(tmp_pat
     with pytest.raises(InputError, match="run, baseline") as failure:
         audit(intercept.load(tmp_path), quick=True)
     assert "sound" not in str(failure.value)
+
+
+@pytest.mark.parametrize("name", ["fast", "scaled"])
+def test_the_shipped_grids_are_whole_and_counted_in_pybullet(name):
+    results = intercept.load(name)
+    assert (len(results.runs), len(results.evaluations)) == (30, 210)
+    assert set(results.evaluations.simulator) == {"pybullet"}
+    assert results.evaluations.steps.min() >= 100_000
+    assert results.evaluations.query("condition == 'baseline'").success.min() > 85
+
+
+def test_the_default_grid_has_the_papers_network_on_raw_observations():
+    for run in Parameters().load().stored.values():
+        policy = run.policy()
+        assert [len(bias) for _, bias in policy.layers] == [256, 256, 256, 256, 21]
+        assert (policy.centre == 0).all()
+        assert (policy.gain == 1).all()
 
 
 def test_near_is_table_1_but_for_the_three_settings_that_its_rule_chose():

@@ -135,7 +135,8 @@ class Model(BaseModel):
         return values
 
     def replace(self, **changes: Any) -> Self:
-        return type(self)(**{**dict(self), **changes})
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**{**fields, **changes})
 
 
 def abbreviate(count: float) -> str:

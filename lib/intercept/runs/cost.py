@@ -40,9 +40,9 @@ def estimate_cost(specs: Sequence[RunSpec], workers: Workers, own: Sequence[Feat
     rate = workers.map("Measuring", {"the cost": partial(steps_a_second, spec, own)})["the cost"]
     each = spec.iterations * spec.recipe.batch / rate
     return (
-        f"{len(specs)} runs of {'up to ' * bool(spec.stop_at)}{abbreviate(spec.steps)} steps, at a measured {rate:,.0f} steps/s "
-        f"a core: about {duration(each)} a run and {duration(each * len(specs))} of core time. "
-        "A run uses one core."
+        f"{len(specs)} runs of {'up to ' * bool(spec.stop_at)}{abbreviate(spec.steps)} steps, "
+        f"at a measured {rate:,.0f} steps/s a core: about {duration(each)} a run and "
+        f"{duration(each * len(specs))} of core time. A run uses one core."
     )
 
 

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,20 +26,29 @@ def damaged(file: Path, cause: str, remove: str = "it") -> InputError:
     return InputError(f"{file} is damaged ({cause}). Restore it, or remove {remove} and run again.")
 
 
+@contextmanager
+def writing(place: Path) -> Iterator[None]:
+    """A full disk's own error names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {place}: {error.strerror}") from error
+
+
 def write_together(contents: Mapping[Path, bytes]) -> None:
     """No file is replaced until all the new ones are on disk."""
     drafts = {file: file.with_name(f".{file.name}.draft") for file in contents}
     try:
         for file, draft in drafts.items():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as stream:
-                stream.write(contents[file])
-                stream.flush()
-                os.fsync(stream.fileno())
+            with writing(file):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                with draft.open("wb") as stream:
+                    stream.write(contents[file])
+                    stream.flush()
+                    os.fsync(stream.fileno())
         for file, draft in drafts.items():
-            draft.replace(file)
-    except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from error
+            with writing(file):
+                draft.replace(file)
     finally:
         for draft in drafts.values():
             with suppress(OSError):
