@@ -78,7 +78,7 @@ def player(
         return Player(agent, seen or agent.features, agent.frames, _changed(agent.task, task))
     if not callable(agent):
         raise InputError(
-            f"the agent must be a run's folder, a policy or a function, not {type(agent).__name__}. "
+            f"an agent is a run's folder, a policy or a function, not {type(agent).__name__}. "
             "Wrap another library's model, as in lambda seen: model.predict(seen)[0]"
         )
     return Player(agent, seen or robot_features("links"), frames or 2, _changed(Task(), task))
@@ -111,4 +111,6 @@ def evaluate(
     protocol = Protocol(condition=condition, simulator=simulator, throws=throws, greedy=greedy)
     episodes = _Length(episodes=episodes).episodes
     playing = player(agent, observation, frames, task, features)
-    return play(*playing, episodes=episodes, **dict(protocol))
+    table = play(*playing, episodes=episodes, **dict(protocol))
+    table.attrs = {"observation": observation_name(playing.features), "frames": playing.frames}
+    return table

@@ -52,25 +52,25 @@ def _digits(value: float) -> str:
     return f"{abs(value):.12g}"
 
 
-def _as_range(speed: Any) -> Any:
-    """4, (2, 4) or "2-4" as (slowest, fastest)."""
-    ends = re.split(r"(?<=[\d. ])-", speed) if isinstance(speed, str) else speed
-    ends = list(ends) if isinstance(ends, list | tuple) or np.ndim(ends) else [ends]
-    if len(ends) not in (1, 2):
-        raise ValueError(f"expected one speed, or the slowest and the fastest, not {speed!r}")
-    return ends[0], ends[-1]
+def _listed_speeds(speed: Any) -> list:
+    """4, (2, 4) or "2-4" as a list."""
+    if isinstance(speed, str):
+        return re.split(r"(?<=[\d. ])-", speed)
+    return list(speed) if isinstance(speed, list | tuple) or np.ndim(speed) else [speed]
 
 
-def _ascending(speeds: tuple[float, float]) -> tuple[float, float]:
-    if speeds[0] > speeds[1]:
+def _slowest_and_fastest(speeds: tuple[float, ...]) -> tuple[float, float]:
+    if len(speeds) not in (1, 2):
+        raise ValueError(f"expected one speed, or the slowest and the fastest, not {speeds}")
+    if speeds[0] > speeds[-1]:
         raise ValueError(f"the slowest comes first, not {speeds}")
-    return speeds
+    return speeds[0], speeds[-1]
 
 
 _Rounded = AfterValidator(lambda value: float(_digits(value)))
 _Speed = Annotated[Real, Field(gt=0, le=MAX_SPEED), _Rounded]
 _SpeedRange = Annotated[
-    tuple[_Speed, _Speed], BeforeValidator(_as_range), AfterValidator(_ascending)
+    tuple[_Speed, ...], BeforeValidator(_listed_speeds), AfterValidator(_slowest_and_fastest)
 ]
 
 
