@@ -32,19 +32,32 @@ def named(name: str) -> Fielder:
     return BASELINES.get(name) or class_fielder(name)
 
 
+def _fielder_and_field(agent: Any, cues: Cues | None) -> tuple[Fielder, FielderEnv]:
+    if cues is None:
+        fielder = named(agent) if isinstance(agent, str) else agent
+        return fielder, fielder.env() if isinstance(fielder, TrainedFielder) else FielderEnv()
+    if is_fielder(agent):
+        raise InputError("this fielder has its own cues: leave out cues")
+
+    def checked(observation: np.ndarray, env: FielderEnv) -> float:
+        try:
+            return float(agent(observation, env))
+        except Exception as error:
+            raise InputError(
+                "a fielder takes (observation, env) and returns one acceleration in m/s², but "
+                f"this one gave {type(error).__name__}: {error}"
+            ) from error
+
+    return checked, FielderEnv(cues)
+
+
 class FielderReplay(Replay):
     milliseconds = round(1000 * TIME_STEP)
 
     def __init__(
         self, agent: Any, cues: Cues | None, episode: int, angle: Any, position: Any
     ) -> None:
-        fielder = named(agent) if isinstance(agent, str) else agent
-        if not isinstance(fielder, TrainedFielder):
-            env = FielderEnv("A" if cues is None else cues)
-        elif cues is None:
-            env = fielder.env()
-        else:
-            raise InputError("a trained fielder has its own cues: leave out cues")
+        fielder, env = _fielder_and_field(agent, cues)
         drawn = held_out_starts(count=episode + 1)[episode]
         start = {"angle": drawn[0] if angle is None else angle}
         start["position"] = drawn[1] if position is None else position

@@ -4,8 +4,7 @@ import base64
 import html
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +21,10 @@ from intercept.inputs import InputError
 
 SIZE = (7.2, 4.8)  # inches: legible on a page 640 pixels wide
 POINTS_AN_INCH = 72
-FORMATS = (".html", ".mp4", ".gif", ".png")
+_PAGE_HEAD = (
+    '<!doctype html><html lang="en"><meta charset="utf-8"><title>Replay</title>'
+    '<meta name="viewport" content="width=device-width"><body style="font-family: sans-serif">'
+)
 
 
 class Track(NamedTuple):
@@ -102,8 +104,7 @@ class Replay(ABC):
                 figure.draw_artist(each.line)
             yield np.array(canvas.buffer_rgba())[..., :3]
 
-    @cached_property
-    def _html(self) -> str:
+    def _repr_html_(self) -> str:
         """The still picture stays wherever scripts do not run, as in an untrusted notebook."""
         figure, tracks = self._draw()
         width, height = figure.bbox.size.tolist()
@@ -136,24 +137,26 @@ class Replay(ABC):
             f"</intercept-replay><script>{player}</script>"
         )
 
-    def _repr_html_(self) -> str:
-        return self._html
-
     def __repr__(self) -> str:
         return self.sentence
 
     def save(self, file: str | Path) -> None:
         """Writes a web page (.html), a film (.mp4 or .gif) or the still picture (.png)."""
-        file = Path(file)
+        file = Path(file).expanduser()
         suffix = file.suffix.lower()
         if suffix not in FORMATS:
             raise InputError(f"a replay's file must end in {', '.join(FORMATS)}, not {file.name!r}")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if suffix == ".html":
-            head = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Replay</title>'
-            file.write_text(f'{head}<body style="font-family: sans-serif">{self._html}', "utf-8")
-        elif suffix == ".png":
-            self.figure.savefig(file, dpi=150)
-        else:
-            encode = watch_film.gif if suffix == ".gif" else watch_film.mp4
-            file.write_bytes(encode({"": self}))
+        content = FORMATS[suffix](self)
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        except OSError as error:
+            raise InputError(f"cannot write {file}: {error.strerror}") from None
+
+
+FORMATS: dict[str, Callable[[Replay], bytes]] = {
+    ".html": lambda replay: (_PAGE_HEAD + replay._repr_html_()).encode(),
+    ".mp4": lambda replay: watch_film.mp4({"": replay}),
+    ".gif": lambda replay: watch_film.gif({"": replay}),
+    ".png": lambda replay: replay.figure._repr_png_(),
+}
