@@ -5,21 +5,21 @@ from typing import Annotated
 
 import typer
 
-from intercept.inputs import choose
-from intercept.runs.workers import ONE_THREAD
-
-os.environ.update(ONE_THREAD)  # before torch is imported
+# Read when NumPy and torch are imported.
+os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 def main(
     parts: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
-    """Parts: peers (3 minutes), waits (3), workers (10), memory (2), curves (3), efficiency (2)."""
+    """Parts: peers, recipes, waits, workers, memory, curves, efficiency. Each takes minutes."""
     from benchmarks import curves, peers, waits
+    from intercept.inputs import choose
 
     known = {
         "peers": peers.report,
+        "recipes": peers.report_recipes,
         "waits": waits.report,
         "workers": waits.report_workers,
         "memory": waits.report_memory,

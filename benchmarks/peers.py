@@ -1,23 +1,29 @@
 """The same work by us and by a peer. Every stick run is Links, 2 Frames."""
 
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from itertools import cycle
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
-import torch
 
 import intercept
 from benchmarks import sb3
 from benchmarks.timing import Work, rate, spread, training
-from intercept.agents.network import Heads, Network
+from intercept.agents.learner import recipe_for
+from intercept.agents.precision import hardware, working_type
 from intercept.agents.recipe import Recipe
-from intercept.classroom.fielder import class_fielder
 from intercept.fielder.cues import State, d2_tan
-from intercept.runs.study import shipped_study
+from intercept.fielder.training import class_fielder
+from intercept.runs.study import as_recipe
 
 STOCK = {"engine": "rllib", "simulator": "pybullet"}
+# The same work a step, in iterations short enough to repeat.
+TABLE_1, NEAR = Recipe(horizon=8), as_recipe("near").replace(horizon=40)
+FAST = as_recipe("fast")
 
 
 def stepping(count: int | None) -> Work:
@@ -27,7 +33,7 @@ def stepping(count: int | None) -> Work:
     """
     env = gym.make_vec("intercept/Stick-v0", count) if count else gym.make("intercept/Stick-v0")
     env.reset(seed=0)
-    shape = (max(16, 4096 // (count or 1), 256 * (count == 1024)), *(env.action_space.shape or ()))
+    shape = (max(16, min(256, 2**18 // (count or 1))), *(env.action_space.shape or ()))
     actions = cycle(np.random.default_rng(0).integers(3, size=shape))
 
     def step() -> float:
@@ -43,27 +49,18 @@ def stepping(count: int | None) -> Work:
     return step
 
 
-def products_alone(recipe: Recipe) -> Work:
-    """Nothing but the matrix products of one iteration, at their shapes and on dense data."""
-    network, products = Network(68, recipe, 0), []
-    updates = recipe.epochs * recipe.batch // recipe.minibatch
-    for rows, times in (recipe.environments, recipe.horizon + 1), (recipe.minibatch, updates):
-        for stack in Heads(network, rows).passes:
-            for depth, layer in enumerate(stack.layers):
-                below, above = (
-                    torch.randn(rows, n).to(network.dtype) for n in layer.transposed.shape
-                )
-                products += [(below, layer.transposed, above.clone())] * times
-                if rows == recipe.minibatch:
-                    products += [(above.T, below, layer.matrix_gradient)] * times
-                    products += [(above, layer.matrix, below.clone())] * times * bool(depth)
+def sb3_stepping(count: int) -> Work:
+    env = intercept.sb3_env(count, seed=0)
+    env.reset()
+    actions = cycle(np.random.default_rng(0).integers(3, size=(256, count, 7)))
 
-    def multiply() -> float:
-        for left, right, result in products:
-            torch.mm(left, right, out=result)
-        return recipe.batch
+    def step() -> float:
+        env.step(next(actions))
+        return count
 
-    return multiply
+    for _ in range(60):
+        step()
+    return step
 
 
 @intercept.feature
@@ -76,40 +73,73 @@ def own_cue(state: State) -> float:
     return d2_tan(state)
 
 
-def pairs() -> Iterator[tuple[str, str, Work, Work]]:
-    fast, scaled = (shipped_study(name).recipe for name in ("fast", "scaled"))
-    adam = fast.for_engine("rllib")
-    table1 = Recipe(horizon=8)  # the same work a step, in an iteration short enough to repeat
-    yield "simulation, 1,024 at once", "our PyBullet environment", stepping(1024), stepping(None)
-    yield "`fast` training", "RLlib on PyBullet", training(fast), training(adam, **STOCK)
-    sb3_adam, rllib_table1 = sb3.training(adam), training(table1, **STOCK)
-    for name, precision in ("", "auto"), (", float32", "float32"):
-        ours = training(adam.replace(precision=precision))
-        yield f"`fast` with Adam{name}", "Stable-Baselines3, compiled simulator", ours, sb3_adam
-        ours = training(table1.replace(precision=precision))
-        yield f"Table I training{name}", "RLlib on PyBullet", ours, rllib_table1
-    yield "`scaled` training", "its matrix products alone", training(scaled), products_alone(scaled)
+def in_both_precisions(name: str, recipe: Recipe) -> dict[str, Work]:
+    """In one, on a CPU without bfloat16."""
+    return {
+        f"{name}, {hardware(working_type(precision))['precision']}": training(
+            recipe.replace(precision=precision)
+        )
+        for precision in ("auto", "float32")
+    }
+
+
+def contests() -> Iterator[tuple[str, Work, dict[str, Work]]]:
+    """A peer's name, its work, and ours by name."""
+    adam = recipe_for("rllib", FAST)
+    if find_spec("sbx"):
+        two = adam.replace(shared_trunk=False)
+        for name, recipe in {"Table I": TABLE_1, "`near`": NEAR, "two-network `fast`": two}.items():
+            yield "SBX", sb3.jax_training(recipe), in_both_precisions(name, recipe)
+    yield "Stable-Baselines3", sb3.torch_training(adam), in_both_precisions("`fast`, Adam", adam)
+    yield "RLlib on PyBullet", training(TABLE_1, **STOCK), in_both_precisions("Table I", TABLE_1)
+    yield "RLlib on PyBullet", training(adam, **STOCK), {"`fast`": training(FAST)}
+    yield "our PyBullet environment", stepping(None), {"simulation, 1,024 at once": stepping(1024)}
+    yield "our vector environment", stepping(256), {"`sb3_env`, 256 at once": sb3_stepping(256)}
+    yield "built-in Links", training(FAST), {"`fast`, a user's feature": training(FAST, own_links)}
     yield (
-        "`fast` with a user's feature",
-        "built-in Links",
-        training(fast, own_links),
-        training(fast),
-    )
-    yield (
-        "fielder with a user's cue",
         "the built-in cue",
-        lambda: class_fielder(own_cue).steps,
         lambda: class_fielder("B").steps,
+        {"fielder, a user's cue": lambda: class_fielder(own_cue).steps},
     )
 
 
+@contextmanager
+def one_core() -> Iterator[None]:
+    """JAX starts a thread for each core that it may use. Only Linux can withhold the others."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+@one_core()
 def report(rounds: int) -> str:
     rows = []
-    for work, peer, *sides in pairs():
+    for peer, their_work, our_work in contests():
+        sides = their_work, *our_work.values()
         for side in sides:
             side()  # compiles and warms up
-        ours, theirs = np.transpose([[rate(side) for side in sides] for _ in range(rounds)])
-        speeds = (f"{np.median(speed):,.0f}" for speed in (ours, theirs))
-        rows.append((work, peer, *speeds, spread(ours / theirs, ".3g")))
+        theirs, *all_ours = np.transpose([[rate(side) for side in sides] for _ in range(rounds)])
+        for name, ours in zip(our_work, all_ours, strict=True):
+            speeds = (f"{np.median(speed):,.0f}" for speed in (ours, theirs))
+            rows.append((name, peer, *speeds, spread(ours / theirs, ".3g")))
     columns = ["work", "against", "ours (steps/s)", "theirs", "ratio"]
-    return pd.DataFrame(rows, columns=columns).to_markdown(index=False, disable_numparse=True)
+    table = pd.DataFrame(rows, columns=columns).to_markdown(index=False, disable_numparse=True)
+    return table if find_spec("sbx") else f"{table}\n\n{sb3.GETTING_SBX}"
+
+
+def report_recipes(rounds: int) -> str:
+    """Our own speed, to compare one kind of CPU with another."""
+    recipes = {"Table I": TABLE_1, "`near`": NEAR, "`scaled`": as_recipe("scaled"), "`fast`": FAST}
+    rows = []
+    for title, recipe in recipes.items():
+        for name, work in in_both_precisions(title, recipe).items():
+            work()
+            rows.append((name, spread((rate(work) for _ in range(rounds)), ",.0f")))
+    columns = ["recipe", f"steps/s on {hardware(working_type('auto'))['cpu']}"]
+    return pd.DataFrame(rows, columns=columns).to_markdown(index=False)

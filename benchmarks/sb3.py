@@ -1,44 +1,20 @@
-"""Stable-Baselines3's PPO on the compiled simulator, with a recipe's network and settings."""
+"""The PPO of Stable-Baselines3 and of SBX on `sb3_env`, with a recipe's network and settings."""
 
+import warnings
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
+import stable_baselines3
 import torch
-from stable_baselines3 import PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnv
 
+import intercept
 from benchmarks.timing import Work
 from intercept.agents.recipe import Recipe
-from intercept.stick.env import StickVectorEnv
-from intercept.stick.task import REWARDS
 
-
-class Batched(VecEnv):
-    """Steps the whole batch at once, as SB3's docs advise for a vectorised simulator."""
-
-    def __init__(self, count: int) -> None:
-        self.env = StickVectorEnv(count)
-        self.infos: list[dict] = [{} for _ in range(count)]
-        super().__init__(count, self.env.single_observation_space, self.env.single_action_space)
-
-    def reset(self) -> np.ndarray:
-        return self.env.reset(seed=0)[0]
-
-    def step_async(self, actions: np.ndarray) -> None:
-        self.env.simulator.step(actions.astype(np.int8))
-
-    def step_wait(self) -> tuple:
-        outcomes = self.env.simulator.outcomes.copy()
-        self.env.simulator.restart(outcomes.nonzero()[0])
-        observations = self.env._batch.observer.observe().copy()
-        return observations, np.take(REWARDS, outcomes), outcomes > 0, self.infos
-
-    def get_attr(self, *_: Any) -> list[None]:
-        return [None] * self.env.num_envs
-
-    close = set_attr = env_method = env_is_wrapped = get_attr
+GETTING_SBX = """SBX is not installed, so its rows are left out. To add it:
+  ./run python -m pip install --no-deps sbx-rl==0.28.0
+  ./run python -m pip install "jax<0.11" flax optax tfp-nightly rich"""
 
 
 class SharedTrunk(BaseFeaturesExtractor):
@@ -52,26 +28,42 @@ class SharedTrunk(BaseFeaturesExtractor):
         return self.layers(observations)
 
 
-def training(recipe: Recipe) -> Work:
+def torch_training(recipe: Recipe) -> Work:
+    """Stable-Baselines3, with one trunk for actor and critic."""
     torch.distributions.Distribution.set_default_validate_args(False)  # a known speed-up
-    model = PPO(
-        "MlpPolicy",
-        Batched(recipe.environments),
-        learning_rate=recipe.learning_rate,
-        n_steps=recipe.horizon,
-        batch_size=recipe.minibatch,
-        n_epochs=recipe.epochs,
-        gamma=recipe.discount,
-        gae_lambda=recipe.gae_lambda,
-        clip_range=recipe.clip,
-        vf_coef=recipe.value_weight,
-        device="cpu",
-        policy_kwargs={
-            "features_extractor_class": SharedTrunk,
-            "features_extractor_kwargs": {"hidden": recipe.hidden},
-            "net_arch": [],
-        },
-    )
+    trunk = {
+        "features_extractor_class": SharedTrunk,
+        "features_extractor_kwargs": {"hidden": recipe.hidden},
+        "net_arch": [],
+    }
+    return _training(stable_baselines3.PPO, recipe, trunk)
+
+
+def jax_training(recipe: Recipe) -> Work:
+    """SBX, which always has two networks."""
+    import jax
+    import sbx
+
+    networks = {"net_arch": list(recipe.hidden), "activation_fn": jax.nn.relu}
+    return _training(sbx.PPO, recipe, networks)
+
+
+def _training(algorithm: Any, recipe: Recipe, policy: dict[str, Any]) -> Work:
+    with warnings.catch_warnings(action="ignore"):  # that Table I's last minibatch is short
+        model = algorithm(
+            "MlpPolicy",
+            intercept.sb3_env(recipe.environments, seed=0),
+            learning_rate=recipe.learning_rate,
+            n_steps=recipe.horizon,
+            batch_size=recipe.minibatch,
+            n_epochs=recipe.epochs,
+            gamma=recipe.discount,
+            gae_lambda=recipe.gae_lambda,
+            clip_range=recipe.clip,
+            vf_coef=recipe.value_weight,
+            device="cpu",
+            policy_kwargs=policy,
+        )
 
     def iterate() -> float:
         model.learn(recipe.batch, log_interval=None, reset_num_timesteps=False)

@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from intercept.agents.learner import Setup, make_learner
 from intercept.agents.recipe import Recipe
-from intercept.features import Feature
-from intercept.runs import jobs
-from intercept.runs.spec import RunSpec
 from intercept.stick.features import Observation, robot_features
+from intercept.stick.task import Task
 
 Work = Callable[[], float]  # does some work, and returns how many steps that was
 
 
 def rate(work: Work, seconds: float = 1.0) -> float:
-    """Steps a second, over at least `seconds`."""
-    steps, began = 0.0, time.perf_counter()
-    while (elapsed := time.perf_counter() - began) < seconds:
+    """Steps a second of CPU time, over at least `seconds`. Every thread's time counts."""
+    steps, began = 0.0, time.process_time()
+    while (elapsed := time.process_time() - began) < seconds:
         steps += work()
     return steps / elapsed
 
@@ -28,10 +27,14 @@ def spread(values: Iterable[float], form: str) -> str:
     return f"{middle:{form}} ({low:{form}} to {high:{form}})"
 
 
-def training(recipe: Recipe, observation: Observation = "links", **fields: str) -> Work:
-    spec = RunSpec.observing(observation, frames=2, seed=0, steps=10**9, recipe=recipe, **fields)
-    own: tuple[Feature, ...] = robot_features(observation)
-    learner = jobs.make_learner(spec, own)
+def training(
+    recipe: Recipe,
+    observation: Observation = "links",
+    engine: str = "native",
+    simulator: str = "compiled",
+) -> Work:
+    setup = Setup(robot_features(observation), 2, Task(), "baseline", simulator, recipe, 0, 1)
+    learner = make_learner(engine, setup)
 
     def iterate() -> float:
         learner.iterate(0)

@@ -5,26 +5,36 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import gymnasium as gym
 import pandas as pd
 import psutil
 
+import intercept
 from benchmarks.peers import stepping
 from benchmarks.timing import rate, spread, training
 from intercept import paths
-from intercept.runs.study import shipped_study
+from intercept.runs.study import as_recipe
+from intercept.stick.task import PAPER_CONDITIONS
 
 FIRST_STEP = (
     "import gymnasium as gym, intercept; env = gym.make_vec('intercept/Stick-v0', 64); "
     "env.reset(); env.step(env.action_space.sample())"
 )
+FIRST_UPDATE = (
+    "from benchmarks.timing import training; from intercept.runs.study import as_recipe; "
+    "training(as_recipe('fast'))()"
+)
+OTHER_CONDITIONS = "speed=4", "delay=2", "speed=2-4,observation_noise=0.1,kick=0.05"
 
 
 def _seconds(*command: object, cold: bool = False) -> float:
+    """By the clock, so run this on an idle machine."""
     with tempfile.TemporaryDirectory() as empty:
         environment = os.environ | ({"NUMBA_CACHE_DIR": empty} if cold else {})
         began = time.perf_counter()
@@ -46,22 +56,34 @@ def _per_call(env: gym.Env, call: str) -> float:
     return rate(work)
 
 
+def _evaluating() -> float:
+    """Seconds of CPU time for 10 conditions x 5 policies x 2,000 episodes."""
+    runs = [paths.SHIPPED_RUNS / "fast" / "links-2f" / f"seed-{seed}" for seed in range(5)]
+    intercept.evaluate(runs[0], episodes=1)  # loads the kernels
+    began = time.process_time()
+    for run, condition in product(runs, (*PAPER_CONDITIONS, *OTHER_CONDITIONS)):
+        intercept.evaluate(run, condition, episodes=2000)
+    return time.process_time() - began
+
+
 def report(rounds: int) -> str:
     run = paths.SHIPPED_RUNS / "fast" / "links-2f" / "seed-0"
     evaluate = partial(_seconds, "intercept", "evaluate", run, "--simulator")
-    fast = shipped_study("fast").recipe
+    python = partial(_seconds, sys.executable, "-c")
+    fast = as_recipe("fast")
     untuned = training(fast.replace(hidden=(384, 192)), "sin_cos+relative_links")
     untuned()
     fielder = gym.make("intercept/Fielder-v0", render_mode="rgb_array")
     stick = gym.make("intercept/Stick-v0", render_mode="rgb_array")
-    seconds = {
+    seconds: dict[str, Callable[[], float]] = {
         "`intercept --help`": partial(_seconds, "intercept", "--help"),
-        "import to first step, cold cache": partial(
-            _seconds, sys.executable, "-c", FIRST_STEP, cold=True
-        ),
-        "import to first step, warm cache": partial(_seconds, sys.executable, "-c", FIRST_STEP),
+        "import to first step, cold cache": partial(python, FIRST_STEP, cold=True),
+        "import to first step, warm cache": partial(python, FIRST_STEP),
+        "import to first update, cold cache": partial(python, FIRST_UPDATE, cold=True),
+        "import to first update, warm cache": partial(python, FIRST_UPDATE),
         "`intercept evaluate`, compiled": partial(evaluate, "compiled"),
         "`intercept evaluate`, PyBullet": partial(evaluate, "pybullet"),
+        "`evaluate`: 10 conditions x 5 policies x 2,000 episodes": _evaluating,
     }
     rates = {
         **{f"vector environment of {n:,}": partial(rate, stepping(n)) for n in (1, 64, 65_536)},
