@@ -62,11 +62,11 @@ def wide(table: pd.DataFrame, rows: list[str], columns: list[str], values: str) 
 
 
 def by_sign(differences: pd.DataFrame, name: str) -> str:
-    """Markdown that ends "The lead is ...": which rows' intervals lie above, below or across 0."""
+    """A Markdown list of the rows whose intervals lie above, below and across zero."""
     above, below = differences.low > 0, differences.high < 0
-    signs = {"above zero": above, "below zero": below, "undecided": ~above & ~below}
-    return ", and ".join(
-        f"{sign} for {'; '.join(map(markdown_text, differences.loc[chosen, name]))}"
+    signs = {"Ahead": above, "Behind": below, "Within the seeds' spread": ~above & ~below}
+    return "".join(
+        f"\n- *{sign}:* {'; '.join(map(markdown_text, differences.loc[chosen, name]))}."
         for sign, chosen in signs.items()
         if chosen.any()
     )

@@ -50,6 +50,8 @@ def plot_intervals(
     """
     palette = palette or colours(estimates[hue])
     shifts = dict(zip(palette, np.linspace(-0.5, 0.5, len(palette) + 2)[1:-1], strict=True))
+    if hue == row:
+        shifts = dict.fromkeys(palette, 0.0)
     names, lines = [plain(name) for name in estimates[row]], []
     axes.yaxis.update_units(names)
     places = np.atleast_1d(axes.yaxis.convert_units(names))
