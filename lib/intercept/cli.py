@@ -162,11 +162,12 @@ def watch(
     position: Annotated[str | None, _option("METRES", "Where the fielder starts.")] = None,
 ) -> None:
     """Replay one episode, and say why it ended as it did."""
-    options: dict[str, Any] = {"condition": condition, "simulator": simulator, "throws": throws}
-    options |= {"greedy": greedy, "features": feature, "angle": angle, "position": position}
+    options: dict[str, Any] = {"episode": episode, "condition": condition, "throws": throws}
+    options |= {"simulator": simulator, "greedy": greedy, "features": feature}
+    options |= {"angle": angle, "position": position}
     from intercept.classroom.watch import watch
 
-    replay = watch(agent, episode=episode, **{k: v for k, v in options.items() if v})
+    replay = watch(agent, **{name: value for name, value in options.items() if value})
     names = (Path(f"replay{f'-{n}' * (n > 1)}.html") for n in count(1))
     out = out or next(name for name in names if not name.exists())
     replay.save(out)

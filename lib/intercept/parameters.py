@@ -78,7 +78,8 @@ class Parameters(Model):
     @cached_property
     def grid(self) -> Study:
         """The stick study to run."""
-        study, changes = read_study(self.study) if self.study else as_study(self._name), {}
+        study = read_study(self.study) if self.study else as_study(self._name)
+        changes: dict[str, Any] = {}
         if not isinstance(study, Study):
             return study
         if not self.study:

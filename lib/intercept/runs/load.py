@@ -92,7 +92,7 @@ def _folder_of(study: str | PathLike[str]) -> Path:
 
 def _format_1_fielders(folder: Path) -> dict[str, pd.DataFrame]:
     """Format 1 kept each fielder study's tables in one file."""
-    tables = {}
+    tables: dict[str, pd.DataFrame] = {}
     for name in "tuning", "cues", "paper":
         if (file := folder / f"{name}.json").is_file():
             record = files.unseal(file.read_bytes(), file)
