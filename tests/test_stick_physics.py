@@ -207,6 +207,8 @@ def passes_through_stick(simulator):
         (Task(duck_scale=0.25), "speed=5"),
         (Task(duck_scale=0.5, stick_radius=0.005), "speed=5"),
         (Task(duck_scale=0.25, motor_torque=300), "speed=5"),
+        (Task(actions="velocity", stick_length=1.1), "speed=5"),
+        (Task(acceleration=1000, stick_length=1.1), "speed=5"),
         (Task(), "speed=50"),
     ],
 )

@@ -237,8 +237,11 @@ class StickVectorEnv(gym.vector.VectorEnv):
         for slot, observation in zip(slots.tolist(), observer.latest[slots], strict=True):
             last[slot] = observation
         totals = {"r": _REWARDS[outcomes], "l": self.simulator.episodes["steps"] * ended}
-        final = {"outcome": outcomes.copy(), "is_success": hit.copy()}
-        final["episode"] = _masked(totals, ended)
+        final = {
+            "outcome": outcomes.copy(),
+            "is_success": hit.copy(),
+            "episode": _masked(totals, ended),
+        }
         observer.restart(slots)
         return _masked({"final_obs": last, "final_info": _masked(final, ended)}, ended)
 

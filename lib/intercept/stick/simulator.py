@@ -120,7 +120,7 @@ class Simulator(ABC):
 
     def memory(self) -> dict[str, np.ndarray]:
         """Views of all that changes, for a checkpoint to save or to fill."""
-        memory = {
+        memory: dict[str, np.ndarray] = {
             "episodes": self.episodes.view(np.uint8),
             "measured": self.measured.view(np.uint8),
             "sightings": self.sightings,

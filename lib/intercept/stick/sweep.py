@@ -20,7 +20,8 @@ from intercept.stick.vectors import Vector, add, dot, row, scale, subtract, vect
 
 _DEFAULT = Task()
 _PAPERS_FASTEST, _PAPERS_KICK = 5.0, 0.25
-_LONGEST_STICK = 1.1  # m; up to here, a stick skips no more contacts than the default one does
+# Up to either of these, with the other at its default, under 1 episode in 4,000 loses a hit.
+_LONGEST_STICK, _HIGHEST_ACCELERATION = 1.1, 200.0
 _ARM_LENGTH = 1.0  # m, from the shoulder to the stick, rounded up
 _STRIDE = 0.25  # of the distance at which the core touches the stick's axis
 
@@ -30,12 +31,22 @@ def stick_could_skip(rules: Task) -> bool:
     return rules.max_joint_speed > _DEFAULT.max_joint_speed
 
 
+def _swings_fast(rules: Task) -> bool:
+    length, acceleration = rules.stick_length, rules.acceleration
+    return (
+        rules.actions == "velocity"
+        or length > _LONGEST_STICK
+        or acceleration > _HIGHEST_ACCELERATION
+        or (length > _DEFAULT.stick_length and acceleration > _DEFAULT.acceleration)
+    )
+
+
 def could_skip(rules: Task, condition: Condition) -> bool:
     return (
         stick_could_skip(rules)
         or rules.duck_scale < _DEFAULT.duck_scale
         or rules.stick_radius < _DEFAULT.stick_radius
-        or rules.stick_length > _LONGEST_STICK
+        or _swings_fast(rules)
         or condition.speed[1] > _PAPERS_FASTEST
         or condition.kick > _PAPERS_KICK
     )
