@@ -65,9 +65,9 @@ def new_trial(inputs: Sequence[Feature], senses: Senses, limited: bool = True) -
     trial["limited"], trial["inputs"], trial["substitute"] = limited, len(inputs), np.nan
     trial["feels_acceleration"] = senses.derivatives == "analytic with own acceleration"
     trial["noise"], trial["delay"] = senses.noise, senses.delay
+    connect_cues(trials, inputs, senses)  # first, as it refreshes an edited cue's helpers
     for index, cue in enumerate(inputs):
         trial["low"][index], trial["high"][index] = senses.clip(cue)
-    connect_cues(trials, inputs, senses)
     return trials
 
 
