@@ -142,7 +142,7 @@ stick:
     # No recipe or budget could explain a miss: the joints cannot turn far enough in time.
     - {id: printed-acceleration, where: "III-A, Table II", basis: "",
        claim: Links pass 85% with the printed 1 rad/s², unit: "% success",
-       measure: success, estimate: percent, of: [acceleration-1], accept: [85, .inf],
+       measure: success, estimate: percent, of: [acceleration-1/links-2f], accept: [85, .inf],
        evidence: stick_assumptions}
 
 fielder:

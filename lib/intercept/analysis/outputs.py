@@ -110,7 +110,7 @@ class Outputs:
     def _picture(self, name: str, kind: str, content: bytes, caption: str, source: str) -> None:
         picture = {f"image/{kind}": base64.b64encode(content).decode(), "text/plain": name}
         words = (
-            f'<p class="tex2jax_ignore mathjax_ignore"><b>{escape(caption)}</b> '
+            f'<p class="tex2jax_ignore mathjax_ignore">{escape(caption)} '
             f"<small>{escape(source)}</small></p>"
         )
         self.write(f"figures/{name}.txt", f"{caption}\n{source}\n")
