@@ -33,13 +33,19 @@ FIRST_UPDATE = (
 OTHER_CONDITIONS = "speed=4", "delay=2", "speed=2-4,observation_noise=0.1,kick=0.05"
 
 
-def _seconds(*command: object, cold: bool = False) -> float:
-    """By the clock, so run this on an idle machine."""
+def _childrens_cpu_time() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def _seconds(
+    *command: object, cold: bool = False, clock: Callable[[], float] = _childrens_cpu_time
+) -> float:
     with tempfile.TemporaryDirectory() as empty:
         environment = os.environ | ({"NUMBA_CACHE_DIR": empty} if cold else {})
-        began = time.perf_counter()
+        began = clock()
         subprocess.run(list(map(str, command)), env=environment, check=True, capture_output=True)
-        return time.perf_counter() - began
+        return clock() - began
 
 
 def _per_call(env: gym.Env, call: str) -> float:
@@ -110,13 +116,16 @@ def _study(folder: str, keys: str) -> Path:
 
 
 def report_workers(rounds: int) -> str:
-    """Through the command line, start-up and evaluation included."""
+    """Through the command line, start-up and evaluation included. It needs two idle cores."""
     ratios = []
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as folder:
             study = _study(folder, "steps: 15M, seeds: 2")
             command = "intercept", "study", study, "--workers"
-            one, two = (_seconds(*command, n, "--out", Path(folder, n)) for n in "12")
+            one, two = (
+                _seconds(*command, n, "--out", Path(folder, n), clock=time.perf_counter)
+                for n in "12"
+            )
         ratios.append(one / two)
     return f"Two `fast` runs on two workers against one: {spread(ratios, '.2f')}"
 

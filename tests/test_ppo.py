@@ -16,7 +16,7 @@ from torch.distributions import Categorical, kl_divergence
 from intercept.agents import network as networks
 from intercept.agents.layers import Layer, TiledLayer, padded, room_for_panels
 from intercept.agents.learner import DIAGNOSTICS, ENGINES, Setup, make_learner, recipe_for
-from intercept.agents.network import Network
+from intercept.agents.network import Heads, Network
 from intercept.agents.objective import SAMPLE, TOTALS, estimate_advantages
 from intercept.agents.optimiser import Optimiser
 from intercept.agents.ppo import BLOCK
@@ -182,6 +182,31 @@ def test_the_old_policy_is_the_one_that_drew_the_actions():
     np.testing.assert_allclose(samples["likelihood"], likelihood, rtol=1e-5)
 
 
+def test_a_deep_networks_gradient_equals_autograds():
+    """Its layers take turns in the same memory."""
+    network, rng = (
+        Network(9, TINY.replace(hidden=(20,) * 5, precision="float32"), 0),
+        np.random.default_rng(0),
+    )
+    heads = Heads(network, 13)
+    heads.inputs[:, :9], heads.logit_errors[:, :21] = (
+        rng.normal(size=(13, 9)),
+        rng.normal(size=(13, 21)),
+    )
+    heads.forward()
+    heads.backward(adding=False)
+    actor = [
+        [torch.tensor(a, requires_grad=True) for a in layer]
+        for layer in network.split(network.parameters)[:6]
+    ]
+    run_layers(actor, as_tensor(heads.inputs[:, :9])).backward(
+        as_tensor(heads.logit_errors[:, :21])
+    )
+    for ours, theirs in zip(network.split(network.gradient)[:6], actor, strict=True):
+        for array, tensor in zip(ours, theirs, strict=True):
+            assert np.linalg.norm(array - tensor.grad.numpy()) < 1e-4 * tensor.grad.norm()
+
+
 @pytest.mark.skipif(not INSTRUCTIONS, reason="this CPU has no tiles")
 @pytest.mark.parametrize("precision", ["float32", "auto"])
 @given(st.tuples(*[st.integers(1, 100)] * 3), st.booleans())
@@ -225,7 +250,9 @@ def test_a_cpu_with_avx2_alone_is_right_too_and_stays_in_float32():
 
 
 @pytest.mark.parametrize("clip", [0, 5, 100])  # the gradients' length is about 34
-def test_optimiser_equals_torchs_adam_muon_and_clip(clip):
+@pytest.mark.parametrize("instructions", [INSTRUCTIONS, None], ids=["this CPU", "numpy"])
+def test_optimiser_equals_torchs_adam_muon_and_clip(clip, instructions, monkeypatch):
+    monkeypatch.setattr("intercept.agents.optimiser.INSTRUCTIONS", instructions)
     recipe = TINY.replace(hidden=(24, 8), muon_rate=0.02, learning_rate=0.01, gradient_clip=clip)
     network, rng = Network(11, recipe, 0), np.random.default_rng(0)
     optimiser, before = Optimiser(network, recipe), network.flatten(network.parameters)

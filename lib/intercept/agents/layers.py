@@ -1,7 +1,7 @@
 """A layer's three matrix products: its outputs, its weights' gradient and its inputs' errors.
 
-`Layer` states them in NumPy. `TiledLayer` does the same about twice as fast on x86, from factors
-that are cut into panels: blocks `COLUMNS` wide, which stay in the cache while every row meets them.
+`Layer` states them in NumPy. `TiledLayer` does the same near an x86 CPU's peak speed, from factors
+cut into panels: blocks `COLUMNS` wide, which stay in the cache while every row meets them.
 Matrices are padded with zeros to whole tiles, and the padding stays zero.
 """
 

@@ -1,5 +1,6 @@
 """ReLU networks with an explicit backward pass, which spares autograd's copies and overhead."""
 
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -73,7 +74,10 @@ class Pass:
         self.layers = layers
         self.inputs = [inputs, *(padded(rows, layer.units, dtype) for layer in layers[:-1])]
         self.outputs = [*self.inputs[1:], padded(rows, layers[-1].units, FLOAT32)]
-        self.errors = [padded(rows, layer.units, dtype) for layer in layers]
+        # Two layers' errors are needed at a time, so the cache is spared a matrix for each.
+        reused = cache(lambda _turn, units: padded(rows, units, dtype))
+        self.errors = [reused(depth % 2, layer.units) for depth, layer in enumerate(layers[:-1])]
+        self.errors.append(padded(rows, layers[-1].units, dtype))
         self.room = room_for_panels(self.inputs)
 
     def forward(self) -> None:

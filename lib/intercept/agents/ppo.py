@@ -101,6 +101,7 @@ class PPO:
     def diagnose(self, totals: np.ndarray) -> dict[str, float]:
         """From the totals of one epoch."""
         means = dict(zip(TOTALS, (totals / self.recipe.batch).tolist(), strict=True))
+        means["kl"] = max(means["kl"], 0.0)  # rounding can take an unchanged policy below zero
         miss_variance = means["value_loss"] - means.pop("miss") ** 2
         explained = explained_variance(miss_variance, self.samples["target"].var())
         return {**means, "explained_variance": explained, "kl_weight": float(self.kl_weight[0])}
