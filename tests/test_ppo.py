@@ -22,7 +22,7 @@ from intercept.agents.optimiser import Optimiser
 from intercept.agents.ppo import BLOCK
 from intercept.agents.precision import BFLOAT16, FLOAT32, INSTRUCTIONS, narrow, working_type
 from intercept.agents.recipe import Recipe
-from intercept.runs.study import shipped_study
+from intercept.runs.study import as_recipe
 from intercept.stick.features import robot_features
 from intercept.stick.task import REWARDS, SIMULATORS, Task
 
@@ -314,7 +314,7 @@ def test_kernels_round_to_bfloat16_exactly_as_torch_does():
 
 
 def test_ppo_learns_and_its_padding_stays_zero():
-    recipe = shipped_study("short").recipe
+    recipe = as_recipe("short")
     learner, outcomes, diagnostics = train("native", setup(recipe, iterations=122))
     assert outcomes[:5, 0].sum() < 0.1 * outcomes[:5].sum()
     assert outcomes[-5:, 0].sum() > 0.5 * outcomes[-5:].sum()
@@ -332,7 +332,7 @@ def test_ppo_learns_and_its_padding_stays_zero():
         {},
         {"simulator": "pybullet", "iterations": 3},
         {"entropy_weight": 0.01, "gradient_clip": 0.5, "hidden": (40, 7), "precision": "float32"},
-        {"recipe": shipped_study("fast").recipe, "iterations": 4},
+        {"recipe": as_recipe("fast"), "iterations": 4},
     ],
 )
 def test_where_training_pauses_changes_nothing(changes):
