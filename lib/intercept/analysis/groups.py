@@ -64,7 +64,7 @@ def wide(table: pd.DataFrame, rows: list[str], columns: list[str], values: str) 
 def by_sign(differences: pd.DataFrame, name: str) -> str:
     """A Markdown list of the rows whose intervals lie above, below and across zero."""
     above, below = differences.low > 0, differences.high < 0
-    signs = {"Ahead": above, "Behind": below, "Within the seeds' spread": ~above & ~below}
+    signs = {"Ahead": above, "Behind": below, "Undecided": ~above & ~below}
     return "".join(
         f"\n- *{sign}:* {'; '.join(map(markdown_text, differences.loc[chosen, name]))}."
         for sign, chosen in signs.items()
