@@ -129,6 +129,8 @@ def test_papermills_strings_mean_what_was_typed():
     assert (options.retrain, options.steps, options.seeds) == (False, 10**6, (1, 2))
     assert (options.grid.observations, options.profile) == (("links",), "fast")
     assert Parameters(seeds="2").seeds == (0, 1)
+    with pytest.raises(InputError, match="workers: expected a whole"):
+        Parameters(workers=2.5)
 
 
 @pytest.mark.parametrize("file", sorted(paths.STUDIES.glob("*.yml")), ids=lambda file: file.stem)

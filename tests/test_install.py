@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from intercept import paths
-from intercept.report.verdicts import NO_VERDICT
+from intercept.analysis.verdicts import NO_VERDICT
 
 PAGES = [paths.ROOT / "README.md", *sorted((paths.ROOT / "docs").glob("*.md"))]
 
@@ -35,7 +35,9 @@ def test_the_wheel_reproduces_from_nothing_in_an_awkward_folder(tmp_path):
         *tmp_path.glob("*.whl"),
     )
     before = {file: file.stat().st_mtime for file in site.rglob("*") if file.is_file()}
-    there = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True")
+    awkward = {"PYTHONPATH": str(site), "PYTHONIOENCODING": "cp1252"}
+    there = {"cwd": tmp_path, "env": os.environ | awkward, "errors": "replace"}
     assert str(site) in run(
         sys.executable, "-c", "from intercept import paths; print(paths.ROOT)", **there
     )
@@ -45,7 +47,7 @@ def test_the_wheel_reproduces_from_nothing_in_an_awkward_folder(tmp_path):
     )
     assert "Scorecard" in printed
     assert len(list(out.glob("runs/smoke/*/seed-*/policy.safetensors"))) == 12
-    assert len(list(out.glob("notebooks/0*.ipynb"))) == 5
+    assert len(list(out.glob("notebooks/0*.ipynb"))) == 6
     assert "NOT A RESULT" in (out / "paper_tables" / "stick_table2.md").read_text("utf-8")
     claims = pd.read_csv(out / "paper_tables" / "claims.csv").set_index("id").verdict
     assert set(claims[claims.index.str.startswith("stick")]) == {NO_VERDICT}
@@ -60,10 +62,11 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.stem
 )
-def test_python_examples_run(page):
+def test_python_examples_run(page, tmp_path):
     """With a short default budget; the lesson's solutions check that features learn."""
     shorten = "import intercept; intercept.compare_stick.__kwdefaults__['steps'] = 50_000\n"
-    assert run(sys.executable, "-c", shorten + "\n".join(blocks(page, "python")), cwd=paths.ROOT)
+    (tmp_path / "data").symlink_to(paths.ROOT / "data")
+    assert run(sys.executable, "-c", shorten + "\n".join(blocks(page, "python")), cwd=tmp_path)
 
 
 def test_documented_commands_parse():
@@ -73,7 +76,7 @@ def test_documented_commands_parse():
 
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
     found = [
-        re.match(r"(?:\./run )?(?:intercept )?((reproduce|train|evaluate|study)\b.*)", x)
+        re.match(r"(?:\./run )?(?:intercept )?((reproduce|train|evaluate|study|watch|pack)\b.*)", x)
         for x in lines
     ]
     commands = [shlex.split(match[1], comments=True) for match in found if match]

@@ -10,9 +10,17 @@ import pandas as pd
 import papermill
 import pytest
 
+import intercept
 from intercept import paths
+from intercept.parameters import Parameters
+from intercept.reproduce import notebooks_for
 
-NOTEBOOKS = sorted(path for path in paths.NOTEBOOKS.rglob("*.ipynb") if ".ipynb_" not in str(path))
+WITHOUT_OUTPUTS = "00_start_here", "lesson"  # one has no code; test_lesson.py checks the other
+NOTEBOOKS = sorted(
+    path
+    for path in paths.NOTEBOOKS.rglob("*.ipynb")
+    if ".ipynb_" not in str(path) and path.stem not in WITHOUT_OUTPUTS
+)
 every_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -34,37 +42,36 @@ def nbval(notebook, folder, edit=lambda text: text):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
+def written(folder):
+    return {
+        f"{file.parent.name}/{file.name}"
+        for file in [*folder.glob("figures/*"), *folder.glob("paper_tables/*")]
+    }
+
+
 @every_notebook
-def test_nbval(notebook, tmp_path, request):
-    if notebook.stem == "lesson" and not request.config.getoption("--slow"):
-        pytest.skip("needs --slow; its solutions run")
-    result = nbval(notebook, tmp_path)
+def test_nbval_and_the_committed_tables_follow_from_the_data(notebook, tmp_path):
+    result, out = nbval(notebook, tmp_path), tmp_path / "out"
     assert result.returncode == 0, result.stdout[-6000:]
+    if notebook in notebooks_for(Parameters()):
+        assert written(out)
+        assert written(out) <= written(paths.ROOT)
+        for table in out.glob("paper_tables/*"):
+            committed = paths.ROOT / "paper_tables" / table.name
+            assert table.read_text("utf-8") == committed.read_text("utf-8"), table.name
     if notebook.stem == "05_figures":
-        assert_committed_files_follow_from_the_data(tmp_path / "out")
-
-
-def assert_committed_files_follow_from_the_data(out):
-    for folder in "figures", "paper_tables":
-        made, committed = (
-            {f.name for f in (root / folder).iterdir()} for root in (out, paths.ROOT)
-        )
-        assert made == committed
-    for table in (out / "paper_tables").iterdir():
-        assert table.read_text("utf-8") == (paths.ROOT / "paper_tables" / table.name).read_text(
-            "utf-8"
-        )
-    claims = pd.read_csv(out / "paper_tables" / "claims.csv")
-    page = (out / "report.html").read_text("utf-8")
-    assert claims.id.nunique() == len(claims) >= 25
-    assert all(f'id="{evidence}"' in page for evidence in claims.evidence)
-    assert not re.search(r'(src|href)="(?!data:|#)', page)
+        assert written(out) == written(paths.ROOT)
+        claims = pd.read_csv(out / "paper_tables" / "claims.csv")
+        page = (out / "report.html").read_text("utf-8")
+        assert claims.id.nunique() == len(claims) >= 25
+        assert all(f'id="{evidence}"' in page for evidence in claims.evidence)
+        assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
 def test_nbval_fails_on_a_changed_number(tmp_path):
     notebook = paths.NOTEBOOKS / "extras" / "robust_policy.ipynb"
-    table = pd.read_csv(paths.ROOT / "paper_tables" / "stick_robust.csv")
-    number = table.robust[2]
+    rates = intercept.load("robust").evaluations.groupby("condition").success.mean()
+    number = f"{rates['speed-1-5']:.1f} ["
     assert number in notebook.read_text("utf-8")
     result = nbval(notebook, tmp_path, lambda text: text.replace(number, "1" + number[1:]))
     assert result.returncode == 1
@@ -81,18 +88,13 @@ def test_notebooks_are_committed_executed_and_clean(notebook):
     parameters = papermill.inspect_notebook(notebook)
     assert parameters
     assert all(parameter["help"] for parameter in parameters.values())
+    assert parameters.keys() <= Parameters.model_fields.keys()
 
 
-@pytest.mark.parametrize(
-    ("parameter", "message"),
-    [
-        (("retrian", "true"), "Did you mean 'retrain'"),
-        (("workers", "2.5"), "workers: expected a whole"),
-    ],
-)
-def test_a_bad_parameter_stops_a_notebook_before_any_work(tmp_path, parameter, message):
-    command = ["papermill", paths.NOTEBOOKS / "02_train_grid.ipynb", "out.ipynb", "-p", *parameter]
+def test_a_bad_parameter_stops_a_notebook_before_any_work(tmp_path):
+    notebook = paths.NOTEBOOKS / "02_train_grid.ipynb"
+    command = ["papermill", notebook, "out.ipynb", "-p", "retrian", "true"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
-    assert message in result.stderr
+    assert "Did you mean 'retrain'" in result.stderr
     assert [file.name for file in tmp_path.iterdir()] == ["out.ipynb"]

@@ -286,6 +286,8 @@ def test_format_1_opens_with_a_users_feature():
     assert jobs.count(run.policy([tip_to_duck]), evaluation, run.spec.feature_hashes) == stored
     with pytest.raises(InputError, match=r"features=\[tip_to_duck\]"):
         load_policy(run.folder)
+    with pytest.raises(InputError, match="'tip_to_duck' has changed its width"):
+        load_policy(run.folder, intercept.feature(lambda state: state.links, "tip_to_duck"))
 
 
 def test_a_format_1_checkpoint_goes_on(pool, tmp_path):

@@ -11,6 +11,8 @@ from typer.testing import CliRunner
 
 import intercept
 from intercept import InputError, cli, paths
+from intercept.agents.learner import DIAGNOSTICS, ENGINES
+from intercept.agents.policy import Policy
 from intercept.parameters import Parameters
 from intercept.runs import captions, curves, files, jobs, store
 from intercept.runs.archive import pack
@@ -168,6 +170,47 @@ def test_train_takes_any_setting_and_goes_on_to_more_steps(tmp_path):
     assert "256 steps" in command(*words, "--steps", 256, "--condition", "delay=2")
     spec = Run(tmp_path).spec
     assert (spec.task.actions, spec.condition, spec.recipe.hidden) == ("velocity", "delay=2", (8,))
+
+
+class StandStill:
+    """The least that meets `Learner`."""
+
+    def __init__(self, setup, scaling, start):
+        self.scaling = scaling
+
+    def iterate(self, iteration):
+        return np.array([0, 0, 0, 1]), dict.fromkeys(DIAGNOSTICS, 0.0)
+
+    def policy_tensors(self):
+        layer = np.zeros((21, self.scaling.shape[1])), np.tile([-99, 0, -99], 7)
+        return Policy.pack([layer], *self.scaling)
+
+    def facts(self):
+        return {"cpu": "any", "precision": "float32", "libraries": ()}
+
+    def may_pause(self, iteration):
+        return True
+
+    def must_pause(self, iteration):
+        return False
+
+    def memory(self):
+        return {}
+
+    def restore(self, saved):
+        pass
+
+    def close(self):
+        pass
+
+
+def test_a_new_learner_needs_only_its_class_and_a_line_in_the_table(monkeypatch):
+    monkeypatch.setitem(ENGINES, "still", f"{__name__}:StandStill")
+    results = intercept.run(
+        TINY | {"seeds": 1, "variants": {"ppo": {}, "new": {"engine": "still"}}}
+    )
+    still = intercept.evaluate(lambda seen: np.ones((len(seen), 7), int), episodes=128)
+    assert results.evaluations.set_index("variant").steps["new"] == still.steps.sum()
 
 
 def test_a_notebook_says_which_to_run_first(tmp_path):

@@ -16,7 +16,7 @@ from intercept.agents.policy import Policy
 from intercept.inputs import InputError
 from intercept.runs import curves, files
 from intercept.runs.spec import Counts, Evaluation, RunSpec, differences
-from intercept.stick.features import Observation
+from intercept.stick.features import Observation, widths
 
 RECORD, POLICY, CURVE = "run.json", "policy.safetensors", "curve.csv"
 EVALUATIONS, CHECKPOINT = "evaluations.json", "checkpoint.safetensors"
@@ -105,7 +105,14 @@ class Run:
 
     def policy(self, features: Observation = ()) -> Policy:
         tensors, spec = safetensors.numpy.load(self.content(POLICY)), self.spec
-        return Policy.unpack(tensors, spec.features(features), spec.frames, spec.task)
+        observed = spec.features(features)
+        # Format 1 lacks the values of a user's feature, so only their number can be checked.
+        if spec.own_features and spec.frames * sum(widths(observed).values()) != len(
+            tensors["gain"]
+        ):
+            names = ", ".join(map(repr, spec.own_features))
+            raise InputError(f"feature {names} has changed its width since this run was trained")
+        return Policy.unpack(tensors, observed, spec.frames, spec.task)
 
     @cached_property
     def curve(self) -> np.ndarray:

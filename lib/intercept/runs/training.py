@@ -1,5 +1,6 @@
 """Brings run folders to completion: trains and counts what is missing, and stores each step."""
 
+import pickle
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -131,6 +132,7 @@ def train(
     """Returns the folders that needed training. `studies` has what each run's record says of it."""
     for folder, spec in runs.items():
         store.check_folder(folder, spec)
+    pickle.dumps(own)  # a feature that cannot go to a worker says so, by name
     if retrain:
         _begin_again(runs)
     todo = {folder: spec for folder, spec in runs.items() if not is_finished(folder, spec)}

@@ -123,7 +123,13 @@ class Workers(Model):
                 chain.close()
         if failures:
             first = next(iter(failures.values()))
-            lines = [f"{name}: {_describe(error)}" for name, error in failures.items()]
+            names: dict[str, list[str]] = {}
+            for name, error in failures.items():
+                names.setdefault(_describe(error), []).append(name)
+            lines = [
+                f"{one}{f' and {len(more)} more' * bool(more)}: {cause}"
+                for cause, (one, *more) in names.items()
+            ]
             summary = f"{len(failures)} of {len(chains)} failed; the rest are kept.\n"
             raise InputError(summary * (len(chains) > 1) + "\n".join(lines[:10])) from first
 
