@@ -97,6 +97,7 @@ def test_bad_actions_raise(name, action):
         (TASKS[1], {"cues": "smell"}, "Allowed: A, B, C, phi"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*not in the possible render_modes")
 def test_bad_options_name_what_is_allowed(name, options, message):
     with pytest.raises(InputError, match=message):
         gym.make(name, **options)

@@ -115,6 +115,11 @@ def test_a_further_name_does_not_join_mixed(monkeypatch):
     np.testing.assert_array_equal(CompiledSimulator(Task(), 100, "mixed").episodes, before)
 
 
+def test_a_checkpoint_holds_the_delayed_sightings_and_nothing_new_without_them():
+    assert list(CompiledSimulator(Task(), 4, "mixed").memory()) == ["episodes"]
+    assert list(CompiledSimulator(Task(), 4, WINDY).memory()) == ["episodes", "sightings"]
+
+
 def test_a_policy_samples_its_softmax_or_takes_the_likeliest_action(policy):
     seen, rng = gym.make("intercept/Stick-v0").reset(seed=0)[0], np.random.default_rng(0)
     actions = policy.act(np.tile(seen, (5000, 1)), rng)
