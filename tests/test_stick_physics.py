@@ -346,8 +346,8 @@ def test_a_delayed_duck_is_the_one_seen_that_many_steps_ago(kind, delay):
             then = np.maximum(prompt.episodes["steps"] - delay, 0)
             np.testing.assert_array_equal(late.state.projectile, np.array(seen)[then, range(4)])
             np.testing.assert_array_equal(late.state.links, prompt.state.links)
-        prompt.restart_all()
-        late.restart_all()
+        prompt.restart(np.arange(4))
+        late.restart(np.arange(4))
 
 
 @both_simulators
