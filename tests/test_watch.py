@@ -98,17 +98,17 @@ def test_the_reasons_given_are_true():
 
 def test_the_side_on_which_the_duck_passed_is_true(policy, episodes):
     sides = set()
-    for number in episodes.query("not hit").episode[:30]:
+    for number in episodes.query("not hit").episode[:40]:
         replay = intercept.watch(policy, WINDY, number, throws=3)
         links, duck = replay.history.links[replay.moment], replay.history.position[replay.moment]
         stick = np.linspace(links[7], links[9], 2001)
         nearest = np.linalg.norm(stick - duck, axis=1).argmin()
-        x, y, z = duck - stick[nearest]
-        elevation = np.degrees(np.arctan2(z, np.hypot(x, y)))
-        side = "above" if elevation > 45 else "below" if elevation < -45 else "to one side"
-        sides.add(side := "beyond" if nearest == 2000 else side)
+        offset, thrower = duck - stick[nearest], replay.history.position[0] * (1, 1, 0) / 2
+        ways = {"above": offset[2], "below": -offset[2], "short": offset @ thrower}
+        ways |= {"past": -ways["short"], "to one side": abs(np.cross(offset, thrower)[2])}
+        sides.add(side := "beyond" if nearest == 2000 else max(ways, key=ways.get))
         assert f"cm {side}" in replay.sentence
-    assert len(sides) >= 3
+    assert len(sides) >= 5
 
 
 def test_the_player_draws_the_duck_where_the_still_picture_has_it(miss):
@@ -144,18 +144,19 @@ def test_the_camera_keeps_the_arm_large_and_knows_where_things_are(miss):
 def test_a_film_shows_every_step(agent, suffix, tmp_path):
     replay = intercept.watch(agent)
     replay.save(tmp_path / f"film{suffix}")
-    frames = iio.imread(tmp_path / f"film{suffix}")[:, watch_film.CAPTION_HEIGHT :].astype(int)
-    moved = (np.abs(np.diff(frames, axis=0)).max(axis=-1) > 60).sum(axis=(1, 2)) > 20
+    frames = iio.imread(tmp_path / f"film{suffix}")[:, watch_film.CAPTION_HEIGHT :, :, 0]
+    moved = (np.abs(np.diff(frames.astype(np.int16), axis=0)) > 60).sum(axis=(1, 2)) > 20
     assert moved.sum() == len(replay.times) - 1
 
 
-def test_a_fielder_s_replay_ends_where_its_compiled_test_does():
-    fielder = class_fielder("B", trials=500)  # half trained, so that it both catches and misses
-    played = fielder.play(held_out_starts()[:12])
-    replays = [intercept.watch(fielder, episode=number) for number in range(12)]
-    assert [replay.hit for replay in replays] == played.caught.tolist()
-    assert [r.positions[-1] for r in replays] == pytest.approx(played.position.tolist(), abs=0.01)
-    assert 0 < played.caught.sum() < 12
+@pytest.mark.parametrize(("trials", "catches"), [(50, False), (5000, True)])
+def test_a_fielder_s_replay_ends_where_its_compiled_test_does(trials, catches):
+    fielder = class_fielder("B", trials=trials)
+    played = fielder.play(held_out_starts()[:6])
+    replays = [intercept.watch(fielder, episode=number) for number in range(6)]
+    assert [replay.hit for replay in replays] == played.caught.tolist() == [catches] * 6
+    ends = [replay.positions[-1] for replay in replays]
+    assert ends == pytest.approx(played.final_position.tolist(), abs=0.01)
 
 
 def test_a_fielder_s_sentence_is_true():
@@ -167,12 +168,6 @@ def test_a_fielder_s_sentence_is_true():
     run = fly(60).time ** 2 / 2
     assert re.match(r"Missed.* 2\.4 m in front of .* away from", wrong_way.sentence)
     assert f"landed {2.4 + run:.1f} m in front of it" in wrong_way.sentence
-
-
-def test_a_cue_s_name_stays_text():
-    fielder = class_fielder(intercept.feature(lambda s: s.ball_y, name="_x"), trials=50)
-    legend = intercept.watch(fielder).figure.axes[-1].get_legend()
-    assert legend.get_texts()[-1].get_text() == "_x"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from intercept.analysis.style import BLUE, GREY, VERMILION, Plot, plain
+from intercept.analysis.style import BLUE, GREY, VERMILION, Plot
 from intercept.classroom.watch_replay import mosaic
 from intercept.features import Feature, resolve
 from intercept.fielder.cues import BUILT_IN, DERIVATIVES, LABELS, MAX_CUES, SETS, Cues, seen_from
@@ -41,7 +41,7 @@ def _draw_cue(axes: Axes, cue: Feature) -> None:
     if meaning.startswith("its "):  # a panel has no row above it to refer to
         meaning = f"{meaning.removeprefix('its ')} of {LABELS[DERIVATIVES[cue.name][0]][0]}"
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set_title(plain(f"{cue.name}\n{meaning}"), fontsize=10)
+    axes.set_title(f"{cue.name}\n{meaning}", fontsize=10)
     axes.set(xlabel="Time (s)", ylabel=symbol + f" ({unit})" * (unit != "1"))
 
 

@@ -102,12 +102,15 @@ def throw_duck(agent: str, throw: float, **settings: float) -> View:
 
 
 class _Playground:
+    view: View
+
     def __init__(self, throw: Callable[..., View], agents: Any, sliders: dict[str, Slider]) -> None:
         look = {"style": {"description_width": "13em"}, "layout": {"width": "36em"}}
         self.controls = {"agent": ipywidgets.Dropdown(options=agents, description="Agent", **look)}
         for name, slider in sliders.items():
+            digits = ".2f" if slider.step < 1 else ".0f"
             self.controls[name] = ipywidgets.FloatSlider(
-                **slider._asdict(), **look, continuous_update=False, readout_format=".3~f"
+                **slider._asdict(), **look, continuous_update=False, readout_format=digits
             )
         for control in self.controls.values():
             control.observe(lambda _: self.redraw(), "value")

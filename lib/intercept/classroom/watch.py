@@ -26,7 +26,7 @@ class _Number(Model):
 def watch(
     agent: Any,
     condition: Any = "baseline",
-    episode: int = 0,
+    episode: int | str = 0,
     *,
     greedy: bool = False,
     simulator: str = "compiled",

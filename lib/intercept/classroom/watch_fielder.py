@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from intercept.analysis.style import BLUE, GREEN, GREY, PALETTE, SKY, VERMILION, Plot, plain
+from intercept.analysis.style import BLUE, GREEN, GREY, PALETTE, SKY, VERMILION, Plot
 from intercept.classroom.watch_replay import Replay, Track, mosaic, settle, time_cursor, track
 from intercept.fielder.baselines import BASELINES, Fielder, play
 from intercept.fielder.cues import SETS, Cues
@@ -113,10 +113,6 @@ class FielderReplay(Replay):
         field.update_datalim([(positions.min(), 0), (positions.max(), FIELDER_HEIGHT)])
         field.set_aspect("equal", adjustable="datalim")
         field.set(xlabel="Distance from the batter (m)", ylabel="Height (m)")
-        legend = {"frameon": False, "fontsize": 9}
-        figure.legend(
-            *field.get_legend_handles_labels(), loc="outside upper center", ncols=4, **legend
-        )
 
         run.axhspan(*reach, color=GREEN, alpha=0.25, linewidth=0)
         run.plot(times, positions, color=BLUE)
@@ -126,9 +122,8 @@ class FielderReplay(Replay):
         inputs.set(
             title="What it sees", xlabel="Time (s)", ylabel="Scaled to 0-1", ylim=(-0.05, 1.05)
         )
-        names = [plain(name) for name in self.inputs]
-        inputs.legend(lines, names, loc="center left", bbox_to_anchor=(1, 0.5), **legend)
-        settle(figure)
+        inputs.legend(lines, self.inputs, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+        settle(figure, legend_of=field)
 
         feet = np.column_stack([positions, np.zeros(len(times))])
         return figure, [

@@ -56,5 +56,7 @@ def gif(replays: Mapping[str, "Replay"]) -> bytes:
 def mp4(replays: Mapping[str, "Replay"]) -> bytes:
     """As `gif`, in H.264."""
     frames, milliseconds = _side_by_side(replays)
-    options = {"plugin": "FFMPEG", "fps": 1000 / milliseconds, "macro_block_size": 2}
-    return iio.imwrite("<bytes>", frames, extension=".mp4", **options)
+    fps = 1000 / milliseconds
+    return iio.imwrite(
+        "<bytes>", frames, extension=".mp4", plugin="FFMPEG", fps=fps, macro_block_size=2
+    )

@@ -11,7 +11,7 @@ if (!customElements.get("intercept-replay")) {
         <style>
           :host { display: block; max-width: ${size[0]}px; break-inside: avoid; }
           svg { display: block; width: 100%; fill: none; stroke-linecap: round; stroke-linejoin: round; }
-          div { display: flex; gap: 1em; align-items: center; margin-top: 0.3em; }
+          div { display: flex; gap: 1em; align-items: center; margin: 0.3em 0 1em; }
           button { width: 5em; font: inherit; }
           input { flex: 1; min-width: 0; }
           output { font-variant-numeric: tabular-nums; }
@@ -57,6 +57,9 @@ if (!customElements.get("intercept-replay")) {
         begun = true;
         pause();
         show(slider.valueAsNumber);
+      };
+      slider.onkeydown = (event) => {
+        if (event.key.startsWith("Arrow")) event.stopPropagation(); // or JupyterLab takes the key
       };
       show(moment);
     }

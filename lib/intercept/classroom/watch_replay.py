@@ -59,8 +59,11 @@ def mosaic(layout: Any, size: tuple[float, float] = SIZE, **grid: Any) -> tuple[
         return figure, list(figure.subplot_mosaic(layout, **grid).values())
 
 
-def settle(figure: Plot) -> None:
-    """Fixes the layout, so that a place in the data keeps its place in the picture."""
+def settle(figure: Plot, legend_of: Axes) -> None:
+    """Adds a legend and fixes the layout, so that a place in the data keeps its pixel."""
+    lines, names = legend_of.get_legend_handles_labels()
+    row: dict[str, Any] = {"ncols": len(names), "columnspacing": 1, "fontsize": 9}
+    figure.legend(lines, names, loc="outside upper center", frameon=False, **row)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
 
@@ -107,7 +110,7 @@ class Replay(ABC):
     def _repr_html_(self) -> str:
         """The still picture stays wherever scripts do not run, as in an untrusted notebook."""
         figure, tracks = self._draw()
-        width, height = figure.bbox.size.tolist()
+        width, height = map(float, figure.bbox.size)
         moving = []
         for line, points in tracks:
             pixels = line.get_transform().transform(points.reshape(-1, 2)) * (1, -1) + (0, height)
@@ -134,6 +137,7 @@ class Replay(ABC):
             f'<p style="max-width: {width:.0f}px">{html.escape(self.sentence)}</p>'
             f'<intercept-replay data-replay="{data}"><img src="{_data_url(figure)}" '
             f'width="{width:.0f}" style="max-width: 100%" alt="The deciding moment">'
+            "<br><small>Run or trust this notebook to play the episode.</small>"
             f"</intercept-replay><script>{player}</script>"
         )
 

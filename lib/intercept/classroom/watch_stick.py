@@ -34,6 +34,8 @@ ENDINGS = dict(
         strict=True,
     )
 )
+# Where the duck is from the stick, each way along: toward the thrower, across the throw, and up.
+SIDES = ("past", "short of"), ("to one side of", "to one side of"), ("below", "above")
 ARM_WIDTH, DUCK_WIDTH = 0.12, 0.08  # m, roughly; the duck's at a scale of 1
 AT_LIMIT = 0.01  # rad
 
@@ -66,13 +68,12 @@ class StickReplay(Replay):
         history, moment, summary = self.history, self.moment, self.history.summary
         nearest, share = self._nearest_on_stick()
         if self.hit:
-            place = (
-                f"{share * self.task.stick_length:.2f} m along it" if share < 1 else "at its tip"
-            )
-            yield f"The duck met the stick {place}."
+            short = _centimetres((1 - share) * self.task.stick_length)
+            yield f"They met {short + ' from' if share < 1 else 'at'} the stick's tip."
         else:
-            x, y, z = history.position[moment] - nearest
-            side = "to one side of" if np.hypot(x, y) > abs(z) else "above" if z > 0 else "below"
+            offset = self._turned(history.position[moment] - nearest)
+            axis = np.abs(offset).argmax()
+            side = SIDES[axis][int(offset[axis] > 0)]
             place = "beyond the stick's tip" if share == 1 else f"{side} the stick"
             gap = _centimetres(history.gap[moment])
             yield f"At its closest, at {self.times[moment]:.2f} s, the duck was {gap} {place}."
@@ -85,7 +86,7 @@ class StickReplay(Replay):
             yield f"On average the agent had seen the duck {error} from where it was."
         if summary["kick"]:
             drift = np.linalg.norm(history.position[moment] - self._free_flight()[moment])
-            yield f"Kicks had moved the duck {_centimetres(drift)} off its course."
+            yield f"Kicks had moved the duck {_centimetres(float(drift))} off its course."
 
     def _free_flight(self) -> np.ndarray:
         """Where the duck would have flown with no kicks, by the simulators' own integrator."""
@@ -149,9 +150,7 @@ class StickReplay(Replay):
         gaps.set_yscale("symlog", linthresh=0.1)  # so that a near miss shows
         gaps.set_yticks([0, 0.1, 1], ["0", "0.1", "1"])
         gaps.set(xlabel="Time (s)", ylabel="Stick to\nduck (m)", ylim=(0, None))
-        legend = {"loc": "outside upper center", "ncols": 5, "frameon": False, "fontsize": 9}
-        figure.legend(*above.get_legend_handles_labels(), **legend, columnspacing=1)
-        settle(figure)
+        settle(figure, legend_of=above)
         bodies = *self._bodies(above, 1), *self._bodies(side, 2)
         return figure, [*bodies, time_cursor(gaps, self.times)]
 
