@@ -53,13 +53,13 @@ def table(name: str, title: str, cells: pd.DataFrame, source: str) -> str:
         for width in widths
     )
     ragged = cells.map(escape).map(r"\raggedright{{}}{}\arraybackslash".format)
-    floats = []
-    for page, part in ragged.rename(columns=escape).groupby(lines.cumsum() // PAGE):
+    floats: list[str] = []
+    for _, part in ragged.rename(columns=escape).groupby(lines.cumsum() // PAGE):
         body = part.style.hide(axis="index").to_latex(column_format=layout, hrules=True)
-        caption = rf"\caption{{{escape(title)}}}\label{{tab:{name}}}" if not floats else ""
+        caption = rf"\caption{{{escape(title)}}}\label{{tab:{name}}}"
         floats.append(
             "\\begin{table*}[tp]\n\\def\\arraybackslash{\\let\\\\\\tabularnewline}\n"
-            f"{caption if not page else '(continued)'}\\par\n"
+            f"{'(continued)' if floats else caption}\\par\n"
             f"\\scriptsize\\setlength{{\\tabcolsep}}{{2pt}}\n{body}"
             f"\\par\\smallskip\\raggedright {escape(source)}\n\\end{{table*}}\n"
         )

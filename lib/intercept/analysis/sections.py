@@ -14,6 +14,11 @@ from intercept.inputs import InputError
 from intercept.parameters import Parameters
 from intercept.runs.results import Results
 
+UNSAVED = (
+    "*This notebook was run but not saved, so this section has its tables and figures without its "
+    "computed sentences. `reproduce` writes them all.*"
+)
+
 
 def _source(stem: str) -> Path:
     return next(paths.NOTEBOOKS.glob(f"**/{stem}.ipynb"))
@@ -50,37 +55,46 @@ def _copy_committed(stem: str, folder: Path) -> NotebookNode:
     return notebook
 
 
-def as_run(stem: str, folder: Path) -> NotebookNode:
-    """A notebook with the outputs that it last showed for this folder.
+def _shown(stem: str, folder: Path) -> dict[str, list[dict]]:
+    file = folder / LEDGERS / f"{stem}.shown"
+    return json.loads(file.read_text("utf-8")) if file.exists() else {}
 
-    One that is still running, or was not saved here, has its tables and figures put back in it.
-    """
-    shown = json.loads((folder / LEDGERS / f"{stem}.shown").read_text("utf-8"))
-    expected = [output["data"] for outputs in shown.values() for output in outputs]
+
+def _saved(stem: str, folder: Path) -> NotebookNode | None:
+    """An executed notebook that shows just the tables and figures that are in the folder."""
+    expected = [output["data"] for outputs in _shown(stem, folder).values() for output in outputs]
     for file in *folder.glob(f"notebooks/**/{stem}.ipynb"), _source(stem):
         notebook = nbformat.read(file, 4)
         if [output.data for output in _exhibits(notebook)] == expected:
             return notebook
+    return None
+
+
+def refilled(stem: str, folder: Path) -> NotebookNode:
+    """A notebook that is still running, or was not saved, with only what `Outputs` showed in it."""
+    notebook = nbformat.read(_source(stem), 4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    homes = {out.metadata.get("exhibit"): c for c in code for out in c.outputs if "metadata" in out}
     for cell in code:
         cell.outputs = []
-    for name, outputs in shown.items():
+    for name, outputs in _shown(stem, folder).items():
         home = next((cell for cell in code if f'"{name}"' in cell.source), code[-1])
-        homes.get(name, home).outputs += map(nbformat.from_dict, outputs)
+        home.outputs += map(nbformat.from_dict, outputs)
     return notebook
 
 
 def gather(stem: str, options: Parameters, results: Results) -> tuple[NotebookNode, str]:
     """An executed notebook, and where it is from. Its tables and figures are then in the folder."""
-    folder = options.folder
-    if (folder / LEDGERS / f"{stem}.shown").exists() and of_these_runs(stem, folder, results):
-        return as_run(stem, folder), "run with this output folder"
-    if stem[:2] not in ("02", "03") or (
-        options.is_default and of_these_runs(stem, paths.ROOT, results)
-    ):
+    folder, of_the_profile = options.folder, stem in reproduce.OF_ANY_STUDY
+    can_run = of_the_profile and not options.retrain  # otherwise it might train again
+    if _shown(stem, folder) and of_these_runs(stem, folder, results):
+        if notebook := _saved(stem, folder):
+            return notebook, "run with this output folder"
+        if not can_run:
+            notebook = refilled(stem, folder)
+            notebook.cells.insert(1, nbformat.v4.new_markdown_cell(UNSAVED))
+            return notebook, "run with this output folder, but not saved"
+    elif not of_the_profile or (options.is_default and of_these_runs(stem, paths.ROOT, results)):
         return _copy_committed(stem, folder), "as committed"
-    if options.retrain:  # running it here would train everything again
+    elif not can_run:
         raise InputError(f"run {stem} first, with the same parameters")
-    reproduce.execute(_source(stem), options)
-    return as_run(stem, folder), "run with this output folder"
+    return nbformat.read(reproduce.execute(_source(stem), options), 4), "run now"
