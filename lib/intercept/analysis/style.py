@@ -76,7 +76,8 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     """A colour for each name: its own if it has one, or else one that none of the others has."""
     names = list(dict.fromkeys(names))
     taken = {COLOURS.get(name) for name in names}
-    spare = cycle([colour for colour in (*PALETTE[3:], *PALETTE[:3]) if colour not in taken])
+    unlike_the_rest = PURPLE, SKY, GREY, VERMILION, GREEN, YELLOW, BLUE, ORANGE
+    spare = cycle([colour for colour in unlike_the_rest if colour not in taken])
     return {name: COLOURS.get(name) or next(spare) for name in names}
 
 

@@ -1,1 +1,0 @@
-"""Statistics, claims, tables and figures. Nothing here trains."""
