@@ -20,6 +20,7 @@ from intercept.inputs import InputError, choose, unknown
 from intercept.progress import progress_bar
 
 TRAINING = "during training"
+LEGEND_WIDTH = 80  # in characters
 BINS = 8  # of each property of the throws, in the picture of the failures
 
 
@@ -54,6 +55,12 @@ def verdict(name: str, other: str, estimate: stats.Estimate, seeds: int) -> str:
         f"cannot tell whether {name} is better or worse than {other}: "
         f"its lead is {value:z.1f} points ({interval}). {advice}"
     )
+
+
+def _legend(figure: Plot, axes: Any) -> None:
+    lines, names = axes.get_legend_handles_labels()
+    columns = max(1, LEGEND_WIDTH // (8 + max(map(len, names))))
+    figure.legend(lines, names, loc="outside upper left", ncols=columns, frameon=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -144,7 +151,7 @@ class Comparison(ABC):
             table = runs.pivot_table("success", "seed", "trained")
             plot_runs(axes, table.columns, table, colour, name)
         axes.set(xlabel=self.axis_labels[0], ylabel=self.axis_labels[1], ylim=(-1, 101))
-        figure.legend(loc="outside upper left", frameon=False)
+        _legend(figure, axes)
         return figure
 
     @cached_property
@@ -220,26 +227,26 @@ class Comparison(ABC):
         failed = 100.0 * ~episodes.hit
         varied = [column for column in self.throws if episodes[column].nunique() > BINS]
         figure, panels = new_figure(1, len(varied), (9, 3.4), sharey=True, squeeze=False)
-        worst = (-1.0, "")
+        worst = dict.fromkeys(self.names, (0.0, ""))
         for axes, column in zip(panels[0], varied, strict=True):
-            bins = pd.qcut(episodes[column], BINS)
-            rates = failed.groupby([episodes.set, bins]).mean()
+            bins, label = pd.qcut(episodes[column], BINS), self.throws[column]
             middles = episodes[column].groupby(bins).median()
             for name, colour in colours(self.names).items():
-                axes.plot(middles, rates[name], "o-", color=colour, label=plain(name))
-            axes.set(xlabel=self.throws[column])
-            span, rate = rates[self.names[-1]].idxmax(), rates[self.names[-1]].max()
-            where = f"{self.throws[column].lower()} is {span.left:z.1f} to {span.right:z.1f}"
-            worst = max(worst, (rate, where))
-        panels[0, 0].set(ylabel="Failed (%)", ylim=(0, max(panels[0, 0].get_ylim()[1], 1)))
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper left", frameon=False)
+                rates = failed[episodes.set == name].groupby(bins).mean()
+                axes.plot(middles, rates, "o-", color=colour, label=plain(name), clip_on=False)
+                span = f"{rates.idxmax().left:z.1f} to {rates.idxmax().right:z.1f}"
+                worst[name] = max(worst[name], (rates.max(), f"{label.lower()} is {span}"))
+            axes.set(xlabel=label)
+        panels[0, 0].set(ylabel="Failed (%)", ylim=(0, np.clip(axes.get_ylim()[1], 1, 100)))
+        _legend(figure, axes)
 
         shares = 100 * pd.crosstab(episodes.set, episodes.outcome, normalize="index")
-        each = episodes.episode.nunique()
-        title = f"How the episodes end (%), {each:,} for each seed, "
+        title = f"How {episodes.episode.nunique():,} test episodes for each seed end (%), "
         title += f"under {episodes.condition.iloc[0]}"
-        table = Table("failures", title, shares.loc[self.names].round(1), self.source)
-        name, overall = self.names[-1], failed[episodes.set == self.names[-1]].mean()
-        sentence = f"{name} fails {overall:.1f}% of them"
-        sentence += f", and most often ({worst[0]:.1f}%) when the {worst[1]}." if overall else "."
-        return Finding(figure, table, sentence)
+        table = Table("failures", title, shares.loc[self.names].map("{:.1f}".format), self.source)
+        lines = [
+            f"{name} fails {failed[episodes.set == name].mean():.1f}% of them"
+            + (f", and most often ({rate:.1f}%) when the {where}." if rate else ".")
+            for name, (rate, where) in worst.items()
+        ]
+        return Finding(figure, table, "\n".join(lines))

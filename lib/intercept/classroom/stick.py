@@ -127,7 +127,7 @@ def compare_stick(
         raise InputError("give condition or conditions, not both")
     tested = next(each for each in (condition, conditions, "baseline") if each is not None)
     options = _Options(frames=frames, conditions=tested, engine=engine)
-    sets = [robot_features(features) for features in feature_sets]
+    sets = list(dict.fromkeys(map(robot_features, feature_sets)))
     for features in sets:
         _try_out(features, (train_under, *options.conditions), task)
     short = recipe_for(options.engine, as_recipe(RECIPE))
