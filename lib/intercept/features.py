@@ -90,6 +90,13 @@ def feature(function: Any = None, name: str | None = None) -> Any:
     return Feature(own_name if name is None else name, function)
 
 
+def _built_in_name(kind: str, text: str, names: Sequence[str]) -> str:
+    try:
+        return choose(kind, text, names)
+    except InputError as error:
+        raise InputError(f"{error}. A feature of your own goes without quotes.") from None
+
+
 def resolve(
     selection: Any, built_in: Mapping[str, Feature], groups: Mapping[str, Sequence[str]], kind: str
 ) -> tuple[Feature, ...]:
@@ -108,7 +115,7 @@ def resolve(
                 if ":" in part:
                     items.append(feature(user_code.load(part)))
                 else:
-                    name = choose(kind, part, [*groups, *built_in])
+                    name = _built_in_name(kind, part, [*groups, *built_in])
                     items += [built_in[member] for member in groups.get(name, [name])]
     names = [item.name.lower() for item in items]
     for item, name in zip(items, names, strict=True):

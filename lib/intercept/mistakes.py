@@ -41,6 +41,8 @@ class _ForArrays(ast.NodeTransformer):
             return node
         if name == "float" and arguments:
             return node.args[0]
+        if name == "log" and len(arguments) == 2:  # NumPy's would write into the second
+            return _code("np.log({}) / np.log({})".format(*arguments))
         if name in ("max", "min") and len(arguments) > 2:
             arguments[1:] = [ast.unparse(self.visit(_code(f"{name}({', '.join(arguments[1:])})")))]
         if name in _IN_NUMPY or (name != "abs" and isinstance(getattr(np, name, 0), np.ufunc)):
@@ -101,8 +103,14 @@ def _diagnose(error: Exception, line: str, state: Any) -> tuple[str, str]:
     if isinstance(error, NameError) and error.name in state._fields:
         return fault, f"Write state.{error.name}."
     if isinstance(error, NameError):
-        imports = {"np": "import numpy as np", "math": "import numpy as np, and write np for math"}
-        return fault, f"First {imports.get(str(error.name), 'define it, or check its spelling')}."
+        if error.name == "math" or isinstance(getattr(np, str(error.name), 0), np.ufunc):
+            return fault, _for_arrays(line)
+        first = "import numpy as np" if error.name == "np" else "define it, or check its spelling"
+        return fault, f"First {first}."
+    if "bitwise_xor" in text:
+        return "uses ^, which is not a power in Python.", "Write ** for a power, as in x**2."
+    if "values to unpack" in text and len(line.split("=")) == 2:
+        return fault, f"The first axis counts the states. To take columns, write:  {line}.T"
     if "tuple indices" in text:
         return fault, f"Write a field with a dot, as in state.{state._fields[0]}."
     if "read-only" in text:

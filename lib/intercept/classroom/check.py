@@ -41,6 +41,10 @@ def _say(faults: dict[str, Any], praise: str) -> None:
     print(next((f"{_WRONG} {f}" for f, holds in faults.items() if holds), f"{_RIGHT} {praise}"))
 
 
+def _named(function: Any) -> Feature:
+    return function if isinstance(function, Feature) else feature(function, "yours")
+
+
 def answer(part: int, choice: str) -> None:
     """The question of part 1, 3 or 6."""
     replies = _REPLIES[int(choose("part", part, list(map(str, _REPLIES))))]
@@ -50,11 +54,11 @@ def answer(part: int, choice: str) -> None:
 
 def landing_cue(cue: Any) -> None:
     """Holds the cue to flights without air, whose landing points are known."""
-    values, landings, places = [], [], []
+    cue, values, landings, places = _named(cue), [], [], []
     for angle, place in (50, 48), (60, 66), (70, 57):
         flight = fly(angle, vacuum=True)
         count = len(flight.samples)
-        values += feature(cue).checked(seen_from(flight, place), count)[:, 0].tolist()
+        values += cue.checked(seen_from(flight, place), count)[:, 0].tolist()
         landings += [flight.landing] * count
         places += [place] * count
     wanted = np.subtract(landings, places)
@@ -97,7 +101,7 @@ def _turned(points: np.ndarray, angle: float) -> np.ndarray:
 
 def same_from_every_side(mine: Any) -> None:
     """Turns the arm and the duck together about the base, and then the duck alone."""
-    mine, count, angle = feature(mine), 1000, 0.7
+    mine, count, angle = _named(mine), 1000, 0.7
     signature(mine)  # refuses a faulty feature
     states = probe_states()._make(field[:count] for field in probe_states())
     duck_alone = states._replace(projectile=_turned(states.projectile, angle))
@@ -111,7 +115,9 @@ def same_from_every_side(mine: Any) -> None:
         return np.flatnonzero(moved.mean(axis=0) > 0.01).tolist()
 
     faults = {
-        f"When the arm and the duck turn together, its columns {changes(both)} change.": changes(both),
+        f"When the arm and the duck turn together, its columns {changes(both)} change.": changes(
+            both
+        ),
         "It does not say on which side of the arm the duck is.": not changes(duck_alone),
     }
     _say(faults, "It follows the duck, and stays the same when the whole scene turns.")
