@@ -125,6 +125,12 @@ def test_a_worker_that_computes_other_values_is_stopped(compare, tmp_path, monke
         getattr(intercept, compare)(mine, seeds=1, **options)
 
 
+def test_a_feature_that_cannot_travel_is_named():
+    mine = in_a_cell("def mine(s):\n with LOCK: return s.hit", LOCK=threading.Lock())["mine"]
+    with pytest.raises(InputError, match=r"'mine' cannot go to a worker.*lock"):
+        intercept.compare_stick(mine)
+
+
 @pytest.mark.parametrize(
     ("compare", "options", "cause"),
     [
@@ -236,7 +242,7 @@ def test_interrupt_stops_a_cue_that_runs_in_python():
 
 def test_a_cue_that_fails_only_in_a_trial_is_explained():
     def picky(state):
-        return np.arange(150.0).tolist() and np.arange(150.0)[np.abs(state.fielder_x).astype(int)]
+        return np.arange(150.0)[np.abs(state.fielder_x).astype(int)]
 
     with pytest.raises(InputError, match=r"'picky' raised IndexError.*\n.*np.arange"):
         intercept.watch(class_fielder(picky, trials=50), position=190)

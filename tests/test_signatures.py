@@ -176,6 +176,7 @@ def test_the_states_are_poses_of_the_simulated_arm():
     "helpers",
     [
         "@functools.cache\ndef outer(x): return K * x",
+        "import intercept\nouter = intercept.feature(functools.cache(lambda x: K * x), 'other')",
         "@numba.njit\ndef inner(x): return K * x\n@numba.njit\ndef outer(x): return inner(x)",
     ],
 )

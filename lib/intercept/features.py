@@ -4,8 +4,8 @@ import pickle
 import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -28,7 +28,6 @@ class Feature:
     name: str
     function: Callable[[Any], ArrayLike]
     built_in: bool = False
-    _origin: str = field(default="", compare=False, repr=False)  # of a copy: its key in `_sent`
 
     def __post_init__(self) -> None:
         # The name goes into folder names and captions.
@@ -67,13 +66,20 @@ class Feature:
             function = user_code.by_value(self.function)
         except (pickle.PicklingError, TypeError, RuntimeError) as error:
             raise InputError(f"feature {self.name!r} cannot go to a worker: {error}") from None
-        if not (origin := self._origin):
-            _sent[origin := uuid.uuid4().hex] = self
-        return _unpickle, (self.name, function, self.built_in, origin)
+        return _unpickle, (self.name, function, self.built_in, self._key)
+
+    @cached_property
+    def _key(self) -> str:
+        _sent[key := uuid.uuid4().hex] = self
+        return key
 
 
-def _unpickle(name: str, function: bytes, built_in: bool, origin: str) -> Feature:
-    return _sent.get(origin) or Feature(name, pickle.loads(function), built_in, origin)
+def _unpickle(name: str, function: bytes, built_in: bool, key: str) -> Feature:
+    if original := _sent.get(key):
+        return original
+    copy = Feature(name, pickle.loads(function), built_in)
+    vars(copy)["_key"] = key
+    return copy
 
 
 def feature(function: Any = None, name: str | None = None) -> Any:

@@ -64,6 +64,10 @@ class _Pickler(cloudpickle.Pickler):
         self.compiled: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
+        from intercept.features import Feature
+
+        if isinstance(value, Feature):  # one that another calls: its helpers count too
+            return Feature, (value.name, value.function, value.built_in)
         if isinstance(value, _CACHED_FUNCTION) and _is_users(value.__wrapped__):
             self.cached.append(value)
             return _cached, (value.__wrapped__, value.cache_parameters())

@@ -1,5 +1,6 @@
 """Learning curves for cues of your own on the fielder task, from one call."""
 
+import pickle
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any, ClassVar
@@ -153,6 +154,7 @@ def compare_fielder(
                 fielders[name, seed] = train(sets[name], seed)
                 bar.update()
     else:
+        pickle.dumps(own)  # a pool of workers would not say why it cannot
         jobs = {
             (n, seed): partial(_in_worker, train, sets[n], seed, signatures) for n, seed in runs
         }

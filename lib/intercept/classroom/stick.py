@@ -1,5 +1,6 @@
 """Learning curves for feature sets of your own on the stick task, from one call."""
 
+import pickle
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -91,6 +92,7 @@ def _try_out(features: Sequence[Feature], conditions: Sequence[Any], task: Any) 
         return rng.integers(CHOICES, size=(len(observations), JOINTS))
 
     if not all(feature.built_in for feature in features):
+        pickle.dumps(features)  # a pool of workers would not say why it cannot
         for condition in conditions:
             evaluate(flail, condition, 1, observation=features, frames=1, task=task)
 
