@@ -18,6 +18,10 @@ FIELDER, ARM = "compare_fielder", "compare_stick"
 MISTAKES = [
     (FIELDER, "state.ball_y * 2", "`return` is missing", "return state.ball_y * 2"),
     (FIELDER, "gap = state.ball_x - 1", "`return` is missing", "return gap"),
+    (FIELDER, "print(state.ball_y)", "with:  return state.ball_y"),
+    (FIELDER, "'To do.'", "return your_result"),
+    (FIELDER, "return np.max(state.ball_vy, 0)", "shape ()", "np.maximum"),
+    (FIELDER, "return sqrt(state.ball_y)", "Write:  return np.sqrt(state.ball_y)"),
     (FIELDER, "return math.sqrt(state.ball_y)", "Write:  return np.sqrt(state.ball_y)"),
     (FIELDER, "return max(state.ball_vy, 0)", "Write:  return np.maximum(state.ball_vy, 0)"),
     (FIELDER, "if state.ball_vy > 0:  # here\n  return 1\nreturn 0", "np.where(state.ball_vy > 0,"),

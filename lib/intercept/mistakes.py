@@ -15,6 +15,7 @@ from intercept.inputs import InputError
 from intercept.user_code import is_users_file
 
 _WHOLE_ARRAYS = "The state's fields are arrays that hold many states at once."
+_QUOTES = "'\""  # with which a docstring starts
 _IN_NUMPY = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2"}
 _IN_NUMPY |= {"pow": "power", "max": "maximum", "min": "minimum", "round": "round", "int": "trunc"}
 _REDUCTIONS = {"norm", "sum", "mean", "std", "var", "max", "min", "median", "prod", "cumsum"}
@@ -171,7 +172,7 @@ def _reduction_advice(function: Callable, state: Any) -> tuple[tuple[int, str] |
     if not place:
         return None, f"{_shapes(state)}\nThe first axis counts the states: keep it, as in x[:, 0]."
     if all(np.ndim(field) == 1 for field in state):
-        return place, "That works across all states. Combine the fields themselves, as in np.hypot."
+        return place, "That works across all states. For each, use +, np.maximum or np.hypot."
     return place, f"Without an axis, that works across all states. Write:  {mended}"
 
 
@@ -181,7 +182,8 @@ def returned(name: str, function: Callable, result: Any, state: Any) -> InputErr
     if result is None:
         node, place = _last(function, ast.Expr | ast.Assign)
         value = ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node or _code("x"))
-        advice = f"End the function with:  return {value}"
+        value = re.sub(r"^print\((.*)\)$", r"\1", value)
+        advice = f"End the function with:  return {'your_result' if value[0] in _QUOTES else value}"
         return _report(name, "returned nothing: a `return` is missing.", place, advice)
     if isinstance(result, list | tuple) and len(result) != count:
         fault = f"returned {len(result)} separate values, but its shape must be (n,) or (n, width)."

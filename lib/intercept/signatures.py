@@ -80,7 +80,7 @@ def _values(feature: "Feature", states: Any) -> np.ndarray:
 
 def _alone(feature: "Feature", states: Any, row: int, width: int) -> np.ndarray:
     try:
-        return np.float32(feature(_rows(states, [row]))).reshape(width)
+        return np.asarray(feature(_rows(states, [row])), np.float32).reshape(width)
     except Exception:
         return np.full(width, np.nan, np.float32)
 
@@ -108,7 +108,7 @@ def _refuse_mixing(feature: "Feature", states: Any, values: np.ndarray, slack: n
     limits = 4 * _SAFETY * slack
     defined = np.flatnonzero((values != _UNDEFINED).all(axis=1))
     shuffled = np.argsort(uniform(0, count))[: count // 3]
-    batches = [np.append(np.arange(_FIRST_STATES), shuffled)]
+    batches: list[Any] = [np.append(np.arange(_FIRST_STATES), shuffled)]
     batches += [[row] for row in defined[:: 1 + len(defined) // _TRIED_ALONE]]
     for rows in batches:
         apart = _values(feature, _rows(states, rows))

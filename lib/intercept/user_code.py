@@ -6,8 +6,8 @@ import importlib.util
 import io
 import sys
 import sysconfig
+import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -98,24 +98,31 @@ def by_value(function: Callable) -> bytes:
     return file.getvalue()
 
 
+def _survey(function: Callable) -> tuple[_Pickler, bytes]:
+    pickler = _Pickler(file := io.BytesIO())
+    try:
+        pickler.dump(function)
+    except Exception:  # it cannot go to a worker, but still runs here
+        return pickler, uuid.uuid4().bytes
+    return pickler, file.getvalue()
+
+
 def refresh(function: Callable) -> bytes:
     """Makes the helpers of a function forget what they remember from before an edit.
 
     `lru_cache` keeps results, and numba freezes globals. A worker would start without either.
-    Returns as much of the function's pickle as can be made.
+    Returns bytes that change with the function's code and constants, or always if it has no pickle.
     """
-    pickler = _Pickler(file := io.BytesIO())
-    with suppress(Exception):  # a function that cannot go to a worker still runs here
-        pickler.dump(function)
+    pickler, source = _survey(function)
     for helper in pickler.cached:
         helper.cache_clear()
-    sources = {helper: by_value(helper.py_func) for helper in pickler.compiled}
+    sources = {helper: _survey(helper.py_func)[1] for helper in pickler.compiled}
     # A caller's pickle holds its callees', so the shortest first is the innermost first.
     for helper in sorted(sources, key=lambda helper: len(sources[helper])):
         if _compiled_from.get(helper) != sources[helper]:
             helper.recompile()
             _compiled_from[helper] = sources[helper]
-    return file.getvalue()
+    return source
 
 
 @functools.cache

@@ -96,7 +96,7 @@ def share_misled(share: Any, first: Sequence[float], second: Sequence[float]) ->
 
 def _turned(points: np.ndarray, angle: float) -> np.ndarray:
     cosine, sine = np.cos(angle), np.sin(angle)
-    return points @ np.float32([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
+    return points @ np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]], np.float32)
 
 
 def same_from_every_side(mine: Any) -> None:

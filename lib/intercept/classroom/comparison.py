@@ -13,14 +13,14 @@ import pandas as pd
 from IPython.display import display
 
 from intercept.analysis import stats
-from intercept.analysis.style import Plot, colours, new_figure, plain, plot_runs
+from intercept.analysis.style import Plot, colours, new_figure, plain
 from intercept.analysis.tables import Table
 from intercept.classroom.watch_replay import Replay
 from intercept.inputs import InputError, choose, unknown
 from intercept.progress import progress_bar
 
 TRAINING = "during training"
-LEGEND_WIDTH = 80  # in characters
+LEGEND_WIDTH, SHORT_NAME = 80, 20  # in characters
 BINS = 8  # of each property of the throws, in the picture of the failures
 
 
@@ -145,11 +145,13 @@ class Comparison(ABC):
 
     @cached_property
     def figure(self) -> Plot:
+        """A thin line for each run, and a thick one for each set's mean."""
         figure, axes = new_figure(size=(7, 3.6))
         for name, colour in colours(self.names).items():
             runs = self.curves[self.curves.set == name]
             table = runs.pivot_table("success", "seed", "trained")
-            plot_runs(axes, table.columns, table, colour, name)
+            axes.plot(table.T, color=colour, linewidth=0.6, alpha=min(0.5, 10 / len(table)))
+            axes.plot(table.mean(), color=colour, linewidth=2.5, label=plain(name), zorder=3)
         axes.set(xlabel=self.axis_labels[0], ylabel=self.axis_labels[1], ylim=(-1, 101))
         _legend(figure, axes)
         return figure
@@ -166,7 +168,8 @@ class Comparison(ABC):
             for measured in self._measured
             for name in self.names
         ]
-        columns = ["measured", "set", "success (%)", f"lead over {self.names[0]} (points)"]
+        first = self.names[0] if len(self.names[0]) <= SHORT_NAME else "the first set"
+        columns = ["measured", "set", "success (%)", f"lead over {first} (points)"]
         title = "Means over seeds, with 95% intervals"
         return Table("comparison", title, pd.DataFrame(rows, columns=columns), self.source)
 

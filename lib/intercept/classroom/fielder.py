@@ -14,7 +14,6 @@ from intercept.classroom.watch import watch
 from intercept.classroom.watch_replay import Replay
 from intercept.features import Feature
 from intercept.fielder.cues import ALWAYS_OBSERVED, Cues, inputs_for
-from intercept.fielder.readings import describe_reading
 from intercept.fielder.senses import Senses, new_trial, survey
 from intercept.fielder.training import (
     BLOCK,
@@ -33,7 +32,7 @@ from intercept.runs.study import Seeds
 from intercept.runs.workers import Workers
 from intercept.signatures import signature_on, verify_on
 
-MAX_POINTS = 100  # of a learning curve
+MAX_POINTS = 40  # of a learning curve
 
 Signatures = dict[Feature, str]
 
@@ -162,7 +161,7 @@ def compare_fielder(
 
     source = (
         f"Adaptive heuristic critic in the compiled fielder simulator, {options.trials:,} trials a "
-        f"run, {describe_seeds(options.seeds)}; {describe_reading(CLASS_READINGS[options.trace])}. "
+        f"run, {describe_seeds(options.seeds)}; reading {CLASS_READINGS[options.trace]}. "
         f"The end is the last {FINAL_SHARE:.0%} of the trials. Cues with no clip of the paper's "
         f"are clipped {options.percentile:g}% in from each end."
     )
