@@ -156,7 +156,7 @@ def test_a_fielder_s_replay_ends_where_its_compiled_test_does(trials, catches):
     replays = [intercept.watch(fielder, episode=number) for number in range(6)]
     assert [replay.hit for replay in replays] == played.caught.tolist() == [catches] * 6
     ends = [replay.positions[-1] for replay in replays]
-    assert ends == pytest.approx(played.final_position.tolist(), abs=0.01)
+    assert ends == pytest.approx(played.final_position.tolist(), abs=1e-6)
 
 
 def test_a_fielder_s_sentence_is_true():
@@ -247,6 +247,7 @@ def test_the_player_works_in_a_browser(miss):
     replays = miss, intercept.watch("standing still")
     with playwright.sync_playwright() as driver:
         quiet = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+        quiet += ["--disable-quic", "--disable-sync", "--no-first-run"]
         page = driver.chromium.launch(executable_path=browser, args=quiet).new_page()
         page.set_viewport_size({"width": 640, "height": 800})
         page.set_content("".join(replay._repr_html_() for replay in replays))

@@ -35,7 +35,10 @@ def named(name: str) -> Fielder:
 def _fielder_and_field(agent: Any, cues: Cues | None) -> tuple[Fielder, FielderEnv]:
     if cues is None:
         fielder = named(agent) if isinstance(agent, str) else agent
-        return fielder, fielder.env() if isinstance(fielder, TrainedFielder) else FielderEnv()
+        if not isinstance(fielder, TrainedFielder):
+            return fielder, FielderEnv()
+        # Unrounded, as in its compiled tests: near the ball, a cue magnifies float32's error.
+        return lambda seen, env: fielder(env.trial["seen"][: len(seen)], env), fielder.env()
     if is_fielder(agent):
         raise InputError("this fielder has its own cues: leave out cues")
 
