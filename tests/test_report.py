@@ -76,10 +76,13 @@ def test_a_ratio_is_of_plain_means_and_a_run_that_never_arrived_opens_one_end():
 
 
 def test_the_seeds_that_are_asked_for_decide_four_times_in_five():
-    pilot = 0.5 + scipy.stats.zscore(np.arange(5), ddof=1)  # an effect of half a deviation
-    seeds = stats.seeds_needed(stats.mean(pilot), 5)
-    runs = np.random.default_rng(0).normal(0.5, 1, (seeds, 4000))
-    assert (scipy.stats.ttest_1samp(runs, 0).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.03)
+    pilot = scipy.stats.zscore(np.arange(5), ddof=1)
+    ours = stats.difference(pilot + 1, pilot, 0.99)
+    for accepted, end in ((0, np.inf, np.nan), 0), ((1.8, 9, np.nan), 1.8), ((0, np.inf, 2.5), 2.5):
+        seeds = int(verdicts.seeds_to_decide(ours, 5, 2, accepted, 0.99))
+        first, second = np.random.default_rng(0).normal(0, 1, (2, seeds, 4000))
+        decided = scipy.stats.ttest_ind(first + 1 - end, second).pvalue < 0.01
+        assert decided.mean() == pytest.approx(0.81, abs=0.04)
 
 
 @pytest.mark.parametrize(
@@ -215,6 +218,8 @@ def test_each_committed_verdict_follows_from_its_own_row():
     }
     assert list(claims.verdict) == list(np.select(list(rule.values()), list(rule), "inconclusive"))
     assert claims.id.is_unique
+    undecided = claims[claims.verdict == "inconclusive"]
+    assert not (undecided.seeds_to_decide <= undecided.seeds).any()
     assert {claim.id for claim in verdicts.read_claims()} <= set(claims.id)
 
 

@@ -118,19 +118,26 @@ def probability_of_improvement(first: ArrayLike, second: ArrayLike) -> float:
 
 
 def seeds_needed(
-    estimate: Estimate, seeds: int, boundary: float = 0.0, confidence: float = CONFIDENCE
+    estimate: Estimate,
+    seeds: int,
+    boundary: float = 0.0,
+    confidence: float = CONFIDENCE,
+    groups: int = 1,
 ) -> float:
     """Seeds a group for the interval to leave out `boundary` four times in five.
 
-    That supposes that the effect and the spread are as estimated from `seeds`. It is infinite
-    beyond MOST_SEEDS, and NaN if the interval has no end on that side.
+    That supposes that the effect and the spread are as estimated from `groups` groups of `seeds`.
+    It is infinite beyond MOST_SEEDS, and NaN if the interval has no end on that side.
     """
     end = estimate.low if boundary < estimate.value else estimate.high
     if seeds < 2 or not np.isfinite(end):
         return np.nan
-    deviation = abs(estimate.value - end) / _quantile(confidence, seeds - 1) * np.sqrt(seeds)
+    deviation = (
+        abs(estimate.value - end) / _quantile(confidence, groups * (seeds - 1)) * np.sqrt(seeds)
+    )
     counts = np.arange(2, MOST_SEEDS + 1)
-    errors = _quantile(confidence, counts - 1) + stats.t.ppf(POWER, counts - 1)
+    freedom = groups * (counts - 1)
+    errors = _quantile(confidence, freedom) + stats.t.ppf(POWER, freedom)
     enough = counts[errors * deviation / np.sqrt(counts) < abs(estimate.value - boundary)]
     return int(enough[0]) if len(enough) else np.inf
 

@@ -106,15 +106,14 @@ def verdict(ours: Estimate, low: float, high: float, matters_from: float, basis:
 
 
 def seeds_to_decide(
-    ours: Estimate, seeds: int, low: float, high: float, matters_from: float, confidence: float
+    ours: Estimate, seeds: int, groups: int, accepted: tuple[float, float, float], confidence: float
 ) -> float:
     """For an inconclusive claim. NaN if an open end of the interval is what stands in the way."""
+    low, high, matters_from = accepted
 
-    def needed(boundary: float) -> float:
-        return stats.seeds_needed(ours, seeds, boundary, confidence)
+    def to_clear(*ends: float) -> float:
+        finite = filter(math.isfinite, ends)
+        return np.max([stats.seeds_needed(ours, seeds, end, confidence, groups) for end in finite])
 
-    ends = [needed(end) for end in (low, high) if math.isfinite(end)]
-    ways = [float(np.max(ends))] if low < ours.value < high else ends
-    if ours.value < matters_from:
-        ways.append(needed(matters_from))
-    return min((way for way in ways if not math.isnan(way)), default=math.nan)
+    by_range = to_clear(low, high)
+    return np.fmin(by_range, to_clear(matters_from)) if ours.value < matters_from else by_range
