@@ -137,3 +137,15 @@ def test_the_notebooks_report_on_a_study_of_ones_own(tmp_path):
     ]
     assert set(table("variants").variant) == {"short stick", "careful"}
     assert table("learning").published.isna().all()
+
+
+@pytest.mark.slow
+def test_a_study_of_the_baseline_alone_gets_no_table_of_generalisation(tmp_path):
+    study = tmp_path / "plain.yml"
+    study.write_text("{steps: 40k, observations: links, frames: 2, seeds: 2, conditions: baseline}")
+    intercept.run(study, tmp_path / "out" / "runs", workers=1)
+    parameters = {"study": str(study), "out": str(tmp_path / "out"), "quick": True, "workers": 1}
+    name = "03_post_eval.ipynb"
+    papermill.execute_notebook(paths.NOTEBOOKS / name, tmp_path / name, parameters)
+    tables = {file.stem for file in (tmp_path / "out").glob("paper_tables/stick_table*")}
+    assert tables == {"stick_table2"}
