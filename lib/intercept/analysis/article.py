@@ -1,5 +1,6 @@
 """Exports notebooks' prose and outputs, without their code, as one page that needs no network."""
 
+import logging
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
@@ -61,10 +62,16 @@ def page(parts: Mapping[str, NotebookNode], trace: pd.DataFrame) -> str:
         exclude_output_prompt=True,
         exclude_input_prompt=True,
         exclude_anchor_links=True,
+        log=logging.Logger("exporter", logging.ERROR),  # it warns of each picture without a caption
     )
     body = BeautifulSoup("", "html.parser")
     body.extend([_section(name, notebook, exporter) for name, notebook in parts.items()])
-    places = {element["id"] for element in body.select("[id]")}
+    places = set()
+    for element in body.select("[id]"):
+        place = element.attrs.pop("id")
+        if place not in places:  # of a figure and a table of one name, links lead to the first
+            element["id"] = place
+            places.add(place)
     for link in body.select("a[href]"):
         file, _, anchor = str(link["href"]).partition("#")
         if (place := Path(file).stem or anchor) in places:

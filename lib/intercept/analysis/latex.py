@@ -35,6 +35,10 @@ def escape(text: object) -> str:
     return "".join(map(_character, " ".join(str(text).split())))
 
 
+def _ragged(text: str) -> str:
+    return rf"\raggedright{{}}{escape(text)}\arraybackslash"
+
+
 def _widths(cells: pd.DataFrame) -> np.ndarray:
     """In characters. Each column gets its longest word, and longer texts share the rest."""
     columns = [[name, *cells[name]] for name in cells]
@@ -52,15 +56,14 @@ def table(name: str, title: str, cells: pd.DataFrame, source: str) -> str:
         rf"p{{\dimexpr{np.floor(1000 * width / LINE) / 1000}\linewidth-2\tabcolsep}}"
         for width in widths
     )
-    ragged = cells.map(escape).map(r"\raggedright{{}}{}\arraybackslash".format)
     floats: list[str] = []
-    for _, part in ragged.rename(columns=escape).groupby(lines.cumsum() // PAGE):
+    for _, part in cells.map(_ragged).rename(columns=_ragged).groupby(lines.cumsum() // PAGE):
         body = part.style.hide(axis="index").to_latex(column_format=layout, hrules=True)
         caption = rf"\caption{{{escape(title)}}}\label{{tab:{name}}}"
         floats.append(
             "\\begin{table*}[tp]\n\\def\\arraybackslash{\\let\\\\\\tabularnewline}\n"
             f"{'(continued)' if floats else caption}\\par\n"
-            f"\\scriptsize\\setlength{{\\tabcolsep}}{{2pt}}\n{body}"
+            f"\\scriptsize\\setlength{{\\tabcolsep}}{{3pt}}\n{body}"
             f"\\par\\smallskip\\raggedright {escape(source)}\n\\end{{table*}}\n"
         )
     return "".join(floats)

@@ -77,7 +77,7 @@ class Outputs:
     def show(self, name: str, *bundles: dict[str, str]) -> None:
         """Displays each bundle of media types, under a name by which the report finds it."""
         metadata = {"exhibit": name}
-        self.shown[name] = [
+        self.shown[f"{name} {min(bundles[0])}"] = [  # a table and a figure may share a name
             {"output_type": "display_data", "data": data, "metadata": metadata} for data in bundles
         ]
         self.write(f"{LEDGERS}/{self._ledger.stem}.shown", json.dumps(self.shown))

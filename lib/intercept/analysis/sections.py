@@ -76,7 +76,8 @@ def refilled(stem: str, folder: Path) -> NotebookNode:
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell in code:
         cell.outputs = []
-    for name, outputs in _shown(stem, folder).items():
+    for outputs in _shown(stem, folder).values():
+        name = outputs[0]["metadata"]["exhibit"]
         home = next((cell for cell in code if f'"{name}"' in cell.source), code[-1])
         home.outputs += map(nbformat.from_dict, outputs)
     return notebook
