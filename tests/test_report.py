@@ -230,6 +230,19 @@ def test_the_readme_has_the_reports_answer():
     assert all(claim.claim in summary for claim in verdicts.read_claims() if claim.primary)
 
 
+def test_the_guide_names_every_notebook_and_jupyterlab_need_not_rewrite_any():
+    """It saves a notebook unasked if the kernel's own name differs, or a cell has no id."""
+    guide = (paths.NOTEBOOKS / "00_start_here.ipynb").read_text("utf-8")
+    files = [file for file in paths.NOTEBOOKS.rglob("*.ipynb") if ".ipynb_" not in str(file)]
+    names = {file.relative_to(paths.NOTEBOOKS).as_posix() for file in files}
+    assert set(re.findall(r"\]\((.*?ipynb)\)", guide)) == names - {"00_start_here.ipynb"}
+    for file in files:
+        saved = json.loads(file.read_text("utf-8"))
+        assert saved["metadata"]["kernelspec"]["display_name"] == "Python 3 (ipykernel)", file
+        assert "language_info" in saved["metadata"], file
+        assert all("id" in cell for cell in saved["cells"]), file
+
+
 def test_a_folder_holds_one_runs_tables_and_loses_none_of_the_users(tmp_path):
     rows, folder = pd.DataFrame({"a": [1]}), tmp_path / "paper_tables"
     Outputs(tmp_path, "first").table("old", "Old", rows, "one seed")
