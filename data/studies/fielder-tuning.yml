@@ -24,10 +24,10 @@ groups:
       - floored-sigma+trace+flat-spot+limits+own-acceleration
       - floored-sigma+trace+flat-spot+limits+differences
   - variant: clip 0.1
-    readings: [floored-sigma+flat-spot, floored-sigma+trace+flat-spot]
+    readings: [flipped-sigma, floored-sigma+flat-spot, floored-sigma+trace+flat-spot]
     cues: C
     senses: {d2_phi_clip: 0.1}
   - variant: clip 0.5
-    readings: [floored-sigma+flat-spot, floored-sigma+trace+flat-spot]
+    readings: [flipped-sigma, floored-sigma+flat-spot, floored-sigma+trace+flat-spot]
     cues: C
     senses: {d2_phi_clip: 0.5}

@@ -34,6 +34,7 @@ def _cues_name(cues: object) -> str:
     return str(cues).upper() if str(cues).upper() in SETS else "+".join(names) or NO_CUE
 
 
+Row = dict[str, Any]
 CuesName = Annotated[str, BeforeValidator(_cues_name)]
 Trials = Annotated[Count, Field(le=1_000_000, multiple_of=BLOCK)]
 Tests = Items[Annotated[str, one_of("test", TESTS)]]
@@ -78,20 +79,20 @@ class FielderSpec(Model):
         return self.train(seed, settings=settings).final_rate
 
     def _trained(self) -> dict[str, pd.DataFrame]:
-        tables = defaultdict(list)
+        tables: dict[str, list[Row]] = defaultdict(list)
         for seed in self.seeds:
             for name, rows in self._rows(seed).items():
                 tables[name] += [{"seed": seed, **row} for row in rows]
         return {name: pd.DataFrame(rows) for name, rows in tables.items()}
 
-    def _rows(self, seed: int) -> dict[str, list[dict[str, Any]]]:
+    def _rows(self, seed: int) -> dict[str, list[Row]]:
         fielder = self.train(seed)
         run = {
             "success": fielder.final_rate,
             "early_checksum": self.train(seed, EARLY_TRIALS).checksum,
             "final_checksum": fielder.checksum,
         }
-        rows = {"runs": [run | behaviours(fielder.play)], "curves": []}
+        rows: dict[str, list[Row]] = {"runs": [run | behaviours(fielder.play)], "curves": []}
         for start in range(0, self.trials, self.curve_every):
             block = fielder.caught[start : start + self.curve_every]
             rows["curves"].append({"trials": start + len(block), "success": 100 * block.mean()})
