@@ -3,6 +3,7 @@
 import ast
 import difflib
 import inspect
+import linecache
 import re
 import textwrap
 import traceback
@@ -126,15 +127,20 @@ def _diagnose(error: Exception, line: str, state: Any) -> tuple[str, str]:
     return fault, _shapes(state) if re.search("shape|dimension|axis|ind(ex|ices)", text) else ""
 
 
-def _users_line(error: Exception) -> tuple[int, str] | None:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [(f.lineno or 0, f.line or "") for f in frames if is_users_file(f.filename)]
-    return own[-1] if own else None
+def _users_frame(error: Exception) -> tuple[Any, tuple[int, str] | None]:
+    """The innermost code of the user's that the error passed through, and the line."""
+    code, place = None, None
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if is_users_file(file := frame.f_code.co_filename):
+            code, place = frame.f_code, (number, linecache.getline(file, number).strip())
+    return code, place
 
 
 def raised(name: str, error: Exception, state: Any) -> InputError:
-    place = _users_line(error)
+    code, place = _users_frame(error)
     fault, advice = _diagnose(error, place[1] if place else "", state)
+    if isinstance(error, ValueError | IndexError):
+        place, advice = _one_state_picked(code, state) or (place, advice)
     return _report(name, fault, place, advice)
 
 
@@ -155,6 +161,17 @@ def _last(function: Callable, kind: Any) -> tuple[Any, tuple[int, str] | None]:
     return max(found, key=lambda each: each[1], default=(None, None))
 
 
+def _one_state_picked(function: Any, state: Any) -> tuple[tuple[int, str], str] | None:
+    """The first index such as `state.links[-1]`: its line, and how to mend it."""
+    wide = "|".join(name for name in state._fields if np.ndim(getattr(state, name)) > 1)
+    for node, place in _nodes(function):
+        text = ast.unparse(node) if isinstance(node, ast.Subscript) else ""
+        if wide and (found := re.fullmatch(rf"(\w+\.(?:{wide}))\[(-?\d+.*)\]", text)):
+            mended = f"{found[1]}[:, {found[2]}]"
+            return place, f"The first axis counts the states, so {text} picks one. Write:  {mended}"
+    return None
+
+
 def _over_all_states(function: Callable) -> tuple[tuple[int, str], str] | None:
     """The first sum, norm or the like that has no axis: its line, and how to mend it."""
     for node, place in _nodes(function):
@@ -168,6 +185,8 @@ def _over_all_states(function: Callable) -> tuple[tuple[int, str], str] | None:
 
 
 def _reduction_advice(function: Callable, state: Any) -> tuple[tuple[int, str] | None, str]:
+    if picked := _one_state_picked(function, state):
+        return picked
     place, mended = _over_all_states(function) or (None, "")
     if not place:
         return None, f"{_shapes(state)}\nThe first axis counts the states: keep it, as in x[:, 0]."
@@ -206,7 +225,7 @@ def not_finite(name: str, function: Callable, state: Any) -> InputError:
         with np.errstate(invalid="raise", divide="raise", over="raise"):
             function(state)
     except Exception as error:
-        place, cause = _users_line(error), f" ({error})"
+        place, cause = _users_frame(error)[1], f" ({error})"
     advice = (
         "Keep roots and logarithms from negative numbers, as in np.sqrt(np.maximum(x, 0)), and "
     )
