@@ -179,10 +179,12 @@ def test_the_verdicts(scores, baseline, words):
     assert words in verdict("A", "B", lead(scores, baseline), len(scores))
 
 
-def test_the_seeds_that_would_tell_are_those_of_a_power_calculation():
+@pytest.mark.parametrize("seeds", [3, 20])
+def test_the_seeds_that_would_tell_are_those_of_a_power_calculation(seeds):
     """A lead of half a standard deviation takes 64 seeds a group in the textbook."""
-    scores = 50 + np.tile([-4.0, 4.0], 10) * np.sqrt(19 / 20)
-    sentence = verdict("A", "B", lead(scores + 2, scores), 20)
+    scores = np.linspace(-1, 1, seeds)
+    scores = 50 + 4 * scores / scores.std(ddof=1)
+    sentence = verdict("A", "B", lead(scores + 2, scores), seeds)
     assert 60 <= int(sentence.split("about ")[1].split()[0]) <= 68
 
 

@@ -145,7 +145,7 @@ def shuffle(shuffled: Callable[[np.ndarray, list[int]], Any]) -> None:
 def pruning(kept: Sequence[str | Feature], lost: pd.Series) -> None:
     """`lost` is the points of success that shuffling each feature costs."""
     names = {each.name for each in robot_features(kept)}
-    faults = {}
+    faults = {"Nothing was shuffled: finish 5a, and make the table again.": not lost.any()}
     for name, points in lost.items():
         if points >= WORTH_KEEPING:
             faults[f"The policy relies on {name}: keep it."] = name not in names

@@ -43,7 +43,7 @@ def verdict(name: str, other: str, estimate: stats.Estimate, seeds: int) -> str:
         word, ends = "better" if low > 0 else "worse", sorted((abs(low), abs(high)))
         interval = f"95% interval {ends[0]:.1f} to {ends[1]:.1f}"
         return f"{name} is {word} than {other}, by {abs(value):.1f} points ({interval})."
-    needed = stats.seeds_needed(estimate, seeds)
+    needed = stats.seeds_needed(estimate, seeds)  # `gap` has one group's degrees of freedom
     if seeds < 2:
         advice = "One seed says nothing of the spread: take at least 3."
     elif np.isfinite(needed):
