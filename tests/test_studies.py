@@ -138,7 +138,7 @@ def test_runs_of_other_settings_in_one_folder_are_kept_apart(tmp_path):
 def test_a_packed_study_gives_the_same_tables_and_is_not_trained_again(tmp_path, pool):
     study = TINY | {"snapshots": 128}
     whole, packed = intercept.run(study), tmp_path / "packed" / "mine"
-    pack(whole.folder, packed, ["seed-1"])
+    pack(whole.folder, packed, ["*/seed-1"])
     pool.done = 0
     for results in intercept.load(packed), intercept.run(study, packed.parent):
         assert results.runs.has_policy.tolist() == [False, True]

@@ -197,7 +197,7 @@ def pack(
     study_dir: Path,
     out: Annotated[Path, _option("DIR", "Gets archive.zip; runs that it has already stay.")],
     policies: Annotated[
-        list[str] | None, _option("PATTERN", "Keep these runs whole, such as 'seed-[0-4]'.")
+        list[str] | None, _option("PATTERN", "Keep these runs whole, such as '*/seed-[0-4]'.")
     ] = None,
 ) -> None:
     """Pack a study's curves and counts into one small file, to share or to ship."""

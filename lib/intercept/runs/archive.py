@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from intercept.inputs import InputError
@@ -53,11 +54,12 @@ def pack(source: Path, out: Path, policies: Sequence[str] = ()) -> str:
         raise InputError(f"out: {out} lies in the folder to be packed; choose another")
     if not (runs := find_runs(source)):
         raise InputError(f"{source} holds no finished run")
+    playable = (below for below, run in runs.items() if run.has_policy)
+    names = {b: (b.parent if is_snapshot(b) else b).as_posix() for b in playable}
     whole: set[Path] = set()
     for pattern in policies:
-        matches = {b for b in runs if (b.parent if is_snapshot(b) else b).match(pattern)}
-        if not (matches := {below for below in matches if runs[below].has_policy}):
-            raise InputError(f"policies: no run with a policy matches {pattern!r}")
+        if not (matches := {b for b, name in names.items() if fnmatchcase(name, pattern)}):
+            raise InputError(f"policies: no run with a policy matches {pattern!r}, as */seed-0 may")
         whole |= matches
     for below, held in find_runs(out).items():
         if below in runs and held.record["files"] != runs[below].record["files"]:
