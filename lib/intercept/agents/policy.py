@@ -85,10 +85,6 @@ class Policy:
             hidden += bias
         return hidden.reshape(-1, JOINTS, CHOICES)
 
-    def choose(self, observations: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """As `act`, unchecked, with (n, 7) uniform numbers in place of a generator."""
-        return sample(self.unchecked_logits(observations), noise)
-
     def logits(self, observations: Any) -> np.ndarray:
         """Raw (n, d) observations to (n, 7, 3) logits, or one observation to (7, 3)."""
         observations, size = np.asarray(observations), len(self.centre)

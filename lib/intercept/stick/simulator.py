@@ -103,9 +103,6 @@ class Simulator(ABC):
         if self.delay:
             self.sightings[slots] = self.episodes["observed"][slots, None]
 
-    def restart_all(self) -> None:
-        self.restart(np.arange(len(self.episodes)))
-
     def sampling_noise(self) -> np.ndarray:
         return sampling_noise(self.episodes)
 
