@@ -37,7 +37,7 @@ def test_the_wheel_reproduces_from_nothing_in_an_awkward_folder(tmp_path):
     before = {file: file.stat().st_mtime for file in site.rglob("*") if file.is_file()}
     (tmp_path / "matplotlibrc").write_text("text.usetex: True")
     awkward = {"PYTHONPATH": str(site), "PYTHONIOENCODING": "cp1252"}
-    there = {"cwd": tmp_path, "env": os.environ | awkward, "errors": "replace"}
+    there = {"cwd": tmp_path, "env": os.environ | awkward, "encoding": "cp1252"}
     assert str(site) in run(
         sys.executable, "-c", "from intercept import paths; print(paths.ROOT)", **there
     )

@@ -44,7 +44,9 @@ def outcome(folder):
 
 def progress(folder):
     """Iterations stored so far; a finished run counts as very many."""
-    checkpoints = (store.read_checkpoint(run / store.CHECKPOINT) for run in folder.glob("grid/*/seed-*"))
+    checkpoints = (
+        store.read_checkpoint(run / store.CHECKPOINT) for run in folder.glob("grid/*/seed-*")
+    )
     done = len(list(folder.glob(f"grid/*/seed-*/{store.RECORD}")))
     return sum(checkpoint.iteration for checkpoint in checkpoints if checkpoint) + 10**6 * done
 
