@@ -1,6 +1,7 @@
 """Finds the other notebooks' outputs for the report, and never those of other runs."""
 
 import json
+import re
 from pathlib import Path
 
 import nbformat
@@ -45,12 +46,16 @@ def of_these_runs(stem: str, folder: Path, results: Results) -> bool:
     return len(theirs) == len(ours) and np.allclose(np.sort(theirs), np.sort(ours[measure]))
 
 
-def _copy_committed(stem: str, folder: Path) -> NotebookNode:
+def _committed(stem: str, folder: Path) -> NotebookNode | None:
+    """Copies a committed notebook's tables and figures to the folder, if they are all there."""
     notebook, outputs = nbformat.read(_source(stem), 4), Outputs(folder, stem)
-    shown = {output.metadata.exhibit for output in _exhibits(notebook)}
-    code = "".join(cell.source for cell in notebook.cells)
-    for file in [*paths.ROOT.glob("figures/*"), *paths.ROOT.glob("paper_tables/*")]:
-        if file.stem in shown or f'.measures("{file.stem}"' in "".join(code.split()):
+    names = {output.metadata.exhibit for output in _exhibits(notebook)}
+    names |= set(re.findall(r'\.measures\(\s*"(\w+)"', "".join(c.source for c in notebook.cells)))
+    files = [*paths.ROOT.glob("figures/*"), *paths.ROOT.glob("paper_tables/*")]
+    if not names or names - {file.stem for file in files}:
+        return None
+    for file in files:
+        if file.stem in names:
             outputs.write(file.relative_to(paths.ROOT).as_posix(), file.read_bytes())
     return notebook
 
@@ -95,7 +100,9 @@ def gather(stem: str, options: Parameters, results: Results) -> tuple[NotebookNo
             notebook.cells.insert(1, nbformat.v4.new_markdown_cell(UNSAVED))
             return notebook, "run with this output folder, but not saved"
     elif not of_the_profile or (options.is_default and of_these_runs(stem, paths.ROOT, results)):
-        return _copy_committed(stem, folder), "as committed"
+        if notebook := _committed(stem, folder):
+            return notebook, "as committed"
     elif not can_run:
         raise InputError(f"run {stem} first, with the same parameters")
-    return nbformat.read(reproduce.execute(_source(stem), options), 4), "run now"
+    executed = reproduce.execute(_source(stem), options.replace(retrain=False))
+    return nbformat.read(executed, 4), "run now"
