@@ -175,22 +175,22 @@ fielder:
   claims:
     # A run either learns or collapses, so these are judged by the share of runs. "It learns" needs
     # most runs to; "it could not learn", said of ten runs, needs fewer than one in ten to.
-    - {id: a-learns, where: "Abstract, Fig. 4", primary: learning,
+    - {id: a-learns, where: "Abstract, Fig. 4", primary: learning to catch,
        claim: With d²(tan φ)/dt² and v_p most runs learn,
        measure: learned_A, estimate: share, accept: [50, .inf]}
-    - {id: early-information, where: Abstract, primary: what the early cue tells,
+    - {id: early-information, where: Abstract, primary: optical acceleration as the best early cue,
        claim: "Early on, d²(tan φ)/dt² tells more than any other cue",
        measure: early_information_lead, estimate: exact, basis: our measure of what a cue tells}
-    - {id: late-information, where: Abstract, primary: what the late cue tells,
+    - {id: late-information, where: Abstract, primary: v_p as the better late cue,
        claim: "Late on, v_p tells more than d²(tan φ)/dt²",
        measure: late_information_lead, estimate: exact, basis: our measure of what a cue tells}
-    - {id: early-cue, where: "Abstract, Results", primary: reliance on the early cue,
+    - {id: early-cue, where: "Abstract, Results", primary: steering by optical acceleration early,
        claim: "Early on, it relies more on d²(tan φ)/dt² than on v_p",
        measure: early_reliance_lead, matters_from: 3}
-    - {id: late-cue, where: "Abstract, Results", primary: reliance on the late cue,
+    - {id: late-cue, where: "Abstract, Results", primary: steering by v_p late,
        claim: "Late on, it relies more on v_p than on d²(tan φ)/dt²",
        measure: late_reliance_lead, matters_from: 3}
-    - {id: generalises, where: "Abstract, Fig. 7", primary: generalisation,
+    - {id: generalises, where: "Abstract, Fig. 7", primary: new launches,
        claim: "Trained on 57-62°, it catches over 80% on 45-75°",
        measure: wide_success, estimate: percent, accept: [80, .inf]}
     - {id: still-running, where: "Abstract, Fig. 6", primary: running at the catch,

@@ -1,7 +1,6 @@
 """nbval on every notebook. Cells tagged nbval-ignore-output are live, and assert for themselves."""
 
 import json
-import re
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ import nbformat
 import pandas as pd
 import papermill
 import pytest
+from bs4 import BeautifulSoup
 
 import intercept
 from intercept import paths
@@ -65,7 +65,8 @@ def test_nbval_and_the_committed_tables_follow_from_the_data(notebook, tmp_path)
         page = (out / "report.html").read_text("utf-8")
         assert claims.id.nunique() == len(claims) >= 25
         assert all(f'id="{evidence}"' in page for evidence in claims.evidence)
-        assert not re.search(r'(src|href)="(?!data:|#)', page)
+        links = BeautifulSoup(page, "html.parser").select("[src], [href]")
+        assert all((link.get("src") or link["href"]).startswith(("data:", "#")) for link in links)
 
 
 def test_nbval_fails_on_a_changed_number(tmp_path):
