@@ -235,6 +235,8 @@ def test_recounting_a_shipped_run_works_on_a_copy(tmp_path, trained):
 def test_shipped_runs_open_from_any_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert intercept.load_policy(intercept.load("fast").runs.run[0]).frames == 1
+    with pytest.raises(InputError, match="packed without policies"):
+        intercept.load_policy(intercept.load("robust").runs.run[0])
     with pytest.raises(InputError, match="Did you mean 'fast'"):
         intercept.load("fsat")
     (tmp_path / "fast").mkdir()

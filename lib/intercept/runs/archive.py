@@ -8,9 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from intercept.inputs import InputError
 from intercept.runs import files
-from intercept.runs.store import POLICY, RECORD, SNAPSHOT, Run
-
-ARCHIVE = "archive.zip"
+from intercept.runs.store import ARCHIVE, POLICY, RECORD, SNAPSHOT, Run
 
 
 def packed_runs(folder: Path) -> dict[Path, Run]:

@@ -65,6 +65,8 @@ def _shelved(folder: Path, below: Path, packed: dict[Path, Run]) -> Run | None:
 def locate(study: Any, root: Path, shipped: bool = True) -> list[Slot]:
     """Refuses a folder that holds another run. It writes nothing."""
     folder, shelf = root / study.name, paths.SHIPPED_RUNS / study.name
+    if any(path.is_file() for path in (root, *root.parents)):
+        raise InputError(f"out: {root} is a file or lies under one")
     own_archive, shipped_archive = packed_runs(folder), packed_runs(shelf) if shipped else {}
     slots, cells = [], dict[Path, Path]()
     for below, spec in (runs := list(study.runs(root))):

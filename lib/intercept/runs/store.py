@@ -21,6 +21,7 @@ from intercept.stick.features import Observation, widths
 RECORD, POLICY, CURVE = "run.json", "policy.safetensors", "curve.csv"
 EVALUATIONS, CHECKPOINT = "evaluations.json", "checkpoint.safetensors"
 FINAL_STATE = "final-state.safetensors"  # the last checkpoint, from which a longer run goes on
+ARCHIVE = "archive.zip"  # in a study's folder: its runs without their policies
 SNAPSHOT = "at-"  # with the steps, names the folder of a policy from along the way
 
 Spec = Any  # a RunSpec or a FielderSpec
@@ -54,6 +55,14 @@ def _read_spec(values: dict[str, Any], file: Path) -> Spec:
         raise InputError(f"{file} is from a newer release: {error}") from None
 
 
+def _why_none(folder: Path) -> str:
+    if (folder / CHECKPOINT).is_file():
+        return "its training is unfinished"
+    if not folder.exists() and any((parent / ARCHIVE).is_file() for parent in folder.parents):
+        return "its study is packed without policies, which `intercept study` trains anew"
+    return f"it has no {RECORD}"
+
+
 class Run:
     """A finished run. Each file is checked against the record as it is read."""
 
@@ -62,9 +71,7 @@ class Run:
         self.folder, self.packed = paths.find(folder), packed is not None
         self._source = packed or self.folder
         if not (record := self._read(RECORD)) and not (self._source / RECORD).is_file():
-            begun = (self.folder / CHECKPOINT).is_file()
-            cause = "its training is unfinished" if begun else f"it has no {RECORD}"
-            raise InputError(f"{self.folder} holds no finished run: {cause}")
+            raise InputError(f"{self.folder} holds no finished run: {_why_none(self.folder)}")
         self.record = files.unseal(record, self.folder / RECORD, "its whole folder")
         self.spec = _read_spec(self.record["spec"], self.folder / RECORD)
 

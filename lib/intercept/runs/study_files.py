@@ -44,8 +44,18 @@ def read_values(file: Path) -> dict[str, Any]:
     return values
 
 
+def _with_text_keys(value: Any) -> Any:
+    """YAML's keys may be numbers, as a variant's name may."""
+    if isinstance(value, Mapping):
+        if len(texts := {str(key) for key in value}) < len(value):
+            twin = next(text for text in texts if sum(str(key) == text for key in value) > 1)
+            raise InputError(f"{twin} and {twin!r} are one name: rename one")
+        return {str(key): _with_text_keys(item) for key, item in value.items()}
+    return [_with_text_keys(item) for item in value] if isinstance(value, list) else value
+
+
 def _from_values(values: Mapping[Any, Any], name: str) -> Any:
-    values = {"name": name, **{str(key): value for key, value in values.items()}}
+    values = {"name": name, **_with_text_keys(values)}
     if choose("paper", values.pop("paper", "stick"), ("stick", "fielder")) == "fielder":
         from intercept.runs.fielder.study import FielderStudy
 
@@ -74,7 +84,7 @@ def read_study(file: Path) -> Any:
 
 def as_study(study: Any) -> Any:
     """A Study or a FielderStudy."""
-    if isinstance(study, Model):
+    if isinstance(study, Model) and hasattr(study, "runs"):
         return study
     if isinstance(study, Mapping):
         return _from_values(study, UNNAMED)
