@@ -311,3 +311,13 @@ def test_near_is_table_1_but_for_the_three_settings_that_its_rule_chose():
     assert near == min(distances, key=distances.get)
     changed = {key for key, _ in set(near) ^ set(as_study("table-1").recipe)}
     assert changed == {"epochs", "minibatch", "learning_rate"}
+
+
+def test_nears_budget_is_the_one_that_its_rule_chose():
+    pilot, target = intercept.load("near-budget"), 92.6
+    published = intercept.published("stick").query("condition == 'baseline'").success
+    assert published.mean() == pytest.approx(target, abs=0.051)
+    assert {spec.recipe for spec in pilot.specs} == {as_study("near").recipe}
+    assert not set(pilot.runs.seed) & set(as_study("near").seeds)
+    mean = pilot.curves[pilot.curves.steps % 10**6 == 0].groupby("steps").success.mean()
+    assert mean[mean >= target].index[0] == as_study("near").steps

@@ -1,5 +1,5 @@
 # Table I with fewer, larger gradient steps. docs/near.md has the rules that chose them.
-steps: 30M
+steps: 50M
 seeds: 15
 evaluate_in: pybullet
 own_throws: true
