@@ -196,7 +196,10 @@ def test_not_learning_is_judged_by_share_under_every_reading(notebook, learners,
         (verdicts.REPRODUCED, verdicts.REPRODUCED, "that holds.** We confirm it for learning"),
         (verdicts.ABSENT, verdicts.REPRODUCED, "half the published effect for learning speed."),
         (verdicts.DIFFERS, verdicts.REPRODUCED, "holds only in part"),
-        (verdicts.DIFFERS, verdicts.INCONCLUSIVE, "does not hold as far as we can decide it"),
+        (verdicts.INCONCLUSIVE, verdicts.DIFFERS, "does not hold as far as we can decide it"),
+        (verdicts.INCONCLUSIVE, verdicts.REPRODUCED, "that holds as far as we can decide it"),
+        (verdicts.DIFFERS, verdicts.INCONCLUSIVE, "is mostly undecided"),
+        (verdicts.REPRODUCED, verdicts.INCONCLUSIVE, "is mostly undecided"),
         (verdicts.INCONCLUSIVE, verdicts.NOT_JUDGED, "cannot be decided"),
     ],
 )
@@ -250,7 +253,9 @@ def test_a_folder_holds_one_runs_tables_and_loses_none_of_the_users(tmp_path):
     for name in "old.tex", "new.csv", "mine.tex":
         (folder / name).write_text(f"my {name}")
     Outputs(tmp_path, "first").measures("new", rows, "five seeds")
-    assert {file.name for file in folder.iterdir()} == {"new.csv", "other.csv", "mine.tex"}
+    left = {"new.csv", "new.txt", "other.csv", "other.txt", "mine.tex"}
+    assert {file.name for file in folder.iterdir()} == left
+    assert (folder / "new.txt").read_text() == "five seeds\n"
     assert {file.read_text() for file in tmp_path.glob("kept/*/*/*")} == {
         "my old.tex",
         "my new.csv",

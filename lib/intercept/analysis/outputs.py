@@ -88,8 +88,9 @@ class Outputs:
         self.show(name, {"text/plain": markdown, "text/markdown": markdown})
 
     def measures(self, name: str, rows: pd.DataFrame, source: str) -> None:
-        """A long table, as CSV alone and not shown."""
-        self.write(f"paper_tables/{name}.csv", tables.csv(rows.assign(source=source)))
+        """A long table, not shown: CSV, with the source beside it as text."""
+        self.write(f"paper_tables/{name}.csv", tables.csv(rows))
+        self.write(f"paper_tables/{name}.txt", f"{source}\n")
 
     def table(
         self,
@@ -102,7 +103,7 @@ class Outputs:
     ) -> None:
         """`rows` go to CSV. `printed`, their form for print, goes to Markdown, LaTeX and screen."""
         table = tables.Table(name, title, rows if printed is None else printed, source, behind)
-        self.measures(name, tables.flat(rows), source)
+        self.write(f"paper_tables/{name}.csv", tables.csv(tables.flat(rows).assign(source=source)))
         self.write(f"paper_tables/{name}.md", table.markdown())
         self.write(f"paper_tables/{name}.tex", latex.table(name, title, table.text, source))
         self.show(name, {"text/plain": repr(table), "text/html": table._repr_html_()})
@@ -118,10 +119,10 @@ class Outputs:
 
     def figure(self, name: str, figure: style.Plot, caption: str, source: str) -> None:
         """PNG and PDF, with the caption beside them as text. The same data give the same bytes."""
-        for kind, metadata in ("png", {"Software": None}), ("pdf", {"CreationDate": None}):
-            content = io.BytesIO()
-            figure.savefig(content, format=kind, dpi=150, metadata=metadata)
-            self.write(f"figures/{name}.{kind}", content.getvalue())
+        pdf = io.BytesIO()
+        figure.savefig(pdf, format="pdf", dpi=150, metadata={"CreationDate": None})
+        self.write(f"figures/{name}.pdf", pdf.getvalue())
+        self.write(f"figures/{name}.png", figure.png(dpi=150, colours=256))
         self._picture(name, "png", figure._repr_png_(), caption, source)
 
     def film(self, name: str, gif: bytes, caption: str) -> None:

@@ -56,11 +56,16 @@ class Plot(Figure):
         with matplotlib.style.context(STYLE):
             super().savefig(*args, **options)
 
-    def _repr_png_(self) -> bytes:
+    def png(self, dpi: int, colours: int) -> bytes:
+        """With a palette, at a third of the size of full colour."""
         raw, small = io.BytesIO(), io.BytesIO()
-        self.savefig(raw, format="png", dpi=110)
-        Image.open(raw).convert("RGB").quantize(128).save(small, format="png", optimize=True)
+        self.savefig(raw, format="png", dpi=dpi)
+        palette = Image.open(raw).convert("RGB").quantize(colours)
+        palette.save(small, format="png", optimize=True, dpi=(dpi, dpi))
         return small.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.png(dpi=110, colours=128)
 
 
 def new_figure(
