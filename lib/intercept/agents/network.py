@@ -15,19 +15,22 @@ LOGITS = JOINTS * CHOICES
 HEAD_GAIN = 0.01
 
 
+def new_stack(sizes: list[int], dtype: np.dtype) -> list[Layer]:
+    """Layers of zeros, from the inputs' size to the outputs', in this CPU's fastest form."""
+    first, later = (FirstLayer, LaterLayer) if INSTRUCTIONS else (Layer, Layer)
+    return [
+        (later if depth else first)(*shape, depth == 0, depth < len(sizes) - 2, dtype)
+        for depth, shape in enumerate(pairwise(sizes))
+    ]
+
+
 class Network:
     """Actor and critic: a stack of layers each, or one stack whose last output is the value."""
 
     def __init__(self, inputs: int, recipe: Recipe, seed: int) -> None:
         self.inputs, self.dtype = inputs, working_type(recipe.precision)
-        first, later = (FirstLayer, LaterLayer) if INSTRUCTIONS else (Layer, Layer)
         self.stacks = [
-            [
-                (later if depth else first)(
-                    *shape, depth == 0, depth < len(recipe.hidden), self.dtype
-                )
-                for depth, shape in enumerate(pairwise([inputs, *recipe.hidden, head]))
-            ]
+            new_stack([inputs, *recipe.hidden, head], self.dtype)
             for head in ([LOGITS + 1] if recipe.shared_trunk else [LOGITS, 1])
         ]
         self.layers = [layer for stack in self.stacks for layer in stack]

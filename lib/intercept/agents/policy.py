@@ -1,11 +1,13 @@
-"""A trained actor. It runs in float32 on NumPy alone, whichever engine trained it."""
+"""A trained actor. It runs in float32 and without torch, whichever engine trained it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from intercept.agents.inference import Inference
 from intercept.features import Feature
 from intercept.inputs import InputError
 from intercept.jit import inline, kernel
@@ -79,11 +81,8 @@ class Policy:
 
     def unchecked_logits(self, observations: np.ndarray) -> np.ndarray:
         """(n, d) raw float32 observations to (n, 7, 3)."""
-        hidden = (observations - self.centre) * self.gain
-        for depth, (weights, bias) in enumerate(self.layers):
-            hidden = (np.maximum(hidden, 0, out=hidden) if depth else hidden) @ weights.T
-            hidden += bias
-        return hidden.reshape(-1, JOINTS, CHOICES)
+        logits = _inference(self)((observations - self.centre) * self.gain)
+        return logits.reshape(-1, JOINTS, CHOICES)
 
     def logits(self, observations: Any) -> np.ndarray:
         """Raw (n, d) observations to (n, 7, 3) logits, or one observation to (7, 3)."""
@@ -97,7 +96,9 @@ class Policy:
             raise InputError(f"the observations must be numbers, not {observations.dtype}")
         if not (np.abs(observations) <= np.finfo(np.float32).max).all():
             raise InputError("the observations hold NaN or infinity")
-        logits = self.unchecked_logits(observations.astype(np.float32, copy=False))
+        logits = self.unchecked_logits(
+            observations.astype(np.float32, copy=False).reshape(-1, size)
+        )
         return logits if observations.ndim == 2 else logits[0]
 
     def act(
@@ -123,3 +124,9 @@ class Policy:
         from intercept.agents.torch_policy import as_module  # torch takes seconds to import
 
         return as_module(self.layers, self.centre, self.gain)
+
+
+@lru_cache(maxsize=16)
+def _inference(policy: Policy) -> Inference:
+    """Kept outside the policy, which may be pickled for another kind of CPU."""
+    return Inference(policy.layers)
