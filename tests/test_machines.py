@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
@@ -63,22 +64,47 @@ def test_many_workers_run_under_a_low_limit_on_open_files(hard):
     assert python(code) == "6"
 
 
-def test_run_keeps_one_environment_by_any_path_and_its_own_libraries_first(tmp_path):
-    """With a stand-in for the installer, which counts how often it is called."""
-    clone, tools = tmp_path / "clone", tmp_path / "tools"
-    for folder in clone, tools:
-        folder.mkdir()
-    for name in "run", "environment.yml", "requirements.txt":
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """./run with a stand-in for the installer, which notes in `log` each time that it is called."""
+    clone, installer = tmp_path / "clone", tmp_path / "micromamba"
+    clone.mkdir()
+    for name in "run", "environment.yml", "requirements.txt", ".python-version":
         shutil.copy(paths.ROOT / name, clone)
-    (tools / "micromamba").write_text(
-        f"#!/bin/sh\necho built >> {tmp_path}/log; mkdir -p .env/bin\n"
+    installer.write_text(
+        "#!/bin/sh\necho built >> log; mkdir -p .env/bin; sleep 0.5\n"
         "printf '#!/bin/sh\\n' > .env/bin/python; chmod +x .env/bin/python\n"
     )
-    (tools / "micromamba").chmod(0o755)
+    installer.chmod(0o755)
+    monkeypatch.setenv("INTERCEPT_INSTALLER", str(installer))
+    return clone
+
+
+def test_run_keeps_one_environment_by_any_path_and_its_own_libraries_first(clone, tmp_path):
     (tmp_path / "linked").symlink_to(clone)
-    (tools / "run").symlink_to(clone / "run")
-    env = os.environ | {"INTERCEPT_INSTALLER": str(tools / "micromamba"), "PYTHONPATH": "/ros"}
-    for script in tmp_path / "linked" / "run", clone / "run", tools / "run":
+    (tmp_path / "run").symlink_to(clone / "run")
+    env = os.environ | {"PYTHONPATH": "/ros"}
+    for script in tmp_path / "linked" / "run", clone / "run", tmp_path / "run":
         path = subprocess.check_output([script, "printenv", "PYTHONPATH"], env=env, text=True)
         assert path.endswith("site-packages:/ros\n")
-    assert (tmp_path / "log").read_text() == "built\n"
+    assert (clone / "log").read_text() == "built\n"
+
+
+def test_runs_that_start_together_share_one_build(clone):
+    runs = [subprocess.Popen([clone / "run", "python"]) for _ in range(3)]
+    assert [run.wait() for run in runs] == [0, 0, 0]
+    assert (clone / "log").read_text() == "built\n"
+
+
+def test_a_failed_build_does_not_hold_up_the_next(clone):
+    failing = os.environ | {"INTERCEPT_INSTALLER": "false"}
+    assert subprocess.run([clone / "run", "python"], env=failing).returncode != 0
+    subprocess.run([clone / "run", "python"], check=True, timeout=60)
+    assert (clone / "log").read_text() == "built\n"
+
+
+def test_every_route_asks_for_the_python_that_the_tests_run_on():
+    version = (paths.ROOT / ".python-version").read_text().strip()
+    assert version == sysconfig.get_python_version()
+    assert f"- python={version}\n" in (paths.ROOT / "environment.yml").read_text()
+    assert f'requires-python = ">={version}"' in (paths.ROOT / "pyproject.toml").read_text()

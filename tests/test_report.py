@@ -271,7 +271,9 @@ def test_text_stays_text(tmp_path):
     assert cells == ["'=1+1", *HOSTILE[1:3], "'-2+cmd", *HOSTILE[4:], "-1.5 [-2.0, -1.0]"]
     markdown = (tmp_path / "paper_tables" / "t.md").read_text("utf-8")
     assert r"&lt;b&gt;\|\*x\*\|&lt;/b&gt;" in markdown
-    cell = nbformat.v4.new_code_cell(outputs=[*map(nbformat.from_dict, *outputs.shown.values())])
+    cell = nbformat.v4.new_code_cell(
+        outputs=[*map(nbformat.from_dict, *outputs.shown.values(), strict=True)]
+    )
     part = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("# Title"), cell])
     page = article.page({"report-title": part}, pd.DataFrame({"run": ["</script><u>"]}))
     page = BeautifulSoup(page, "html.parser")

@@ -20,7 +20,7 @@ __all__ = ["Feature", "feature", "is_format_1", "resolve", "same_signature"]
 
 # Unpickling a user's class in the process that defined it would cut its methods off from the
 # notebook's variables, so a feature that comes home is the original again.
-_sent: WeakValueDictionary[str, "Feature"] = WeakValueDictionary()
+_sent: WeakValueDictionary[str, Feature] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Feature:
             raise mistakes.raised(self.name, error, state) from error
         try:
             values = np.asarray(result).astype(np.float32, casting="same_kind")
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             values = np.empty(0, np.float32)
         if values.shape[:1] != (count,) or values.size == 0:
             raise mistakes.returned(self.name, self.function, result, state)

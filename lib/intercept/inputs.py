@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import (
@@ -20,8 +20,6 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-
-T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -78,7 +76,7 @@ def _as_list(value: object) -> object:
     return list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
 
 
-def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
+def _distinct[T](values: tuple[T, ...]) -> tuple[T, ...]:
     if not values:
         raise ValueError("expected at least one value")
     if len(set(values)) < len(values):
@@ -96,8 +94,8 @@ UserPath = Annotated[Path, BeforeValidator(_path)]
 Whole = Annotated[int, BeforeValidator(_whole_number), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=1)]
 Real = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
-Items = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
-Choices = Annotated[Items[T], AfterValidator(_distinct)]
+type Items[T] = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+type Choices[T] = Annotated[Items[T], AfterValidator(_distinct)]
 
 
 def _explain(error: ValidationError) -> str:

@@ -149,7 +149,7 @@ def _nodes(function: Callable) -> Iterator[tuple[ast.AST, tuple[int, str]]]:
     try:
         lines, first = inspect.getsourcelines(function)
         tree = ast.parse(textwrap.dedent("".join(lines)))
-    except (OSError, TypeError, SyntaxError):
+    except OSError, TypeError, SyntaxError:
         return
     for node in ast.walk(tree):
         if isinstance(node, ast.stmt | ast.expr):

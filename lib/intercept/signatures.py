@@ -61,7 +61,7 @@ def _nudged(states: Any, direction: int) -> Any:
     return read_only(states._make(fields))
 
 
-def _values(feature: "Feature", states: Any) -> np.ndarray:
+def _values(feature: Feature, states: Any) -> np.ndarray:
     """(states, width), compressed so that values near a pole do not swamp the others.
 
     The states go beyond any one task's, so a feature may be undefined in some of them.
@@ -78,21 +78,21 @@ def _values(feature: "Feature", states: Any) -> np.ndarray:
         return np.where(np.isfinite(values), np.arcsinh(values, dtype=float), _UNDEFINED)
 
 
-def _alone(feature: "Feature", states: Any, row: int, width: int) -> np.ndarray:
+def _alone(feature: Feature, states: Any, row: int, width: int) -> np.ndarray:
     try:
         return np.asarray(feature(_rows(states, [row])), np.float32).reshape(width)
     except Exception:
         return np.full(width, np.nan, np.float32)
 
 
-def _rounding(feature: "Feature", states: Any, values: np.ndarray) -> np.ndarray:
+def _rounding(feature: Feature, states: Any, values: np.ndarray) -> np.ndarray:
     """How far rounding can move each value. A step lies to one side only, and does not count."""
     up, down = (abs(_values(feature, _nudged(states, way)) - values) for way in (1, -1))
     usual = np.quantile(np.maximum(up, down), 0.9, axis=0)
     return np.maximum(np.minimum(up, down), usual) + _ROUNDING * np.tanh(abs(values))
 
 
-def _refuse_memory(feature: "Feature", states: Any, values: np.ndarray) -> None:
+def _refuse_memory(feature: Feature, states: Any, values: np.ndarray) -> None:
     _values(feature, _nudged(_rows(states, np.roll(np.arange(len(values)), 1)), 1))
     again = _values(feature, states)
     if again.shape != values.shape or (abs(again - values) > 1e-5 * abs(values).max(0)).any():
@@ -103,7 +103,7 @@ def _refuse_memory(feature: "Feature", states: Any, values: np.ndarray) -> None:
         )
 
 
-def _refuse_mixing(feature: "Feature", states: Any, values: np.ndarray, slack: np.ndarray) -> None:
+def _refuse_mixing(feature: Feature, states: Any, values: np.ndarray, slack: np.ndarray) -> None:
     count = len(values)
     limits = 4 * _SAFETY * slack
     defined = np.flatnonzero((values != _UNDEFINED).all(axis=1))
@@ -116,7 +116,7 @@ def _refuse_mixing(feature: "Feature", states: Any, values: np.ndarray, slack: n
             raise mistakes.mixes_states(feature.name, feature.function, states)
 
 
-def signature_on(feature: "Feature", states: Any) -> str:
+def signature_on(feature: Feature, states: Any) -> str:
     """Refuses a feature that is not a function of one state alone."""
     refresh(feature.function)
     values = _values(feature, states)
@@ -153,7 +153,7 @@ def same_signature(first: str, second: str) -> bool:
 
 
 def verify_on(
-    features: Sequence["Feature"], signatures: Mapping[str, str], states: Any, in_worker: bool
+    features: Sequence[Feature], signatures: Mapping[str, str], states: Any, in_worker: bool
 ) -> None:
     """Refuses a feature whose values are not those of the signature under its name."""
     for feature in features:

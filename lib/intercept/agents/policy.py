@@ -73,7 +73,7 @@ class Policy:
     @classmethod
     def unpack(
         cls, tensors: dict[str, np.ndarray], features: Sequence[Feature], frames: int, task: Task
-    ) -> "Policy":
+    ) -> Policy:
         wide = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
         depths = range(sum(name.startswith("bias.") for name in wide))
         layers = tuple((wide[f"weights.{depth}"], wide[f"bias.{depth}"]) for depth in depths)
@@ -119,7 +119,7 @@ class Policy:
         noise = (rng or np.random.default_rng()).random(rows.shape[:2])
         return sample(rows, noise).astype(np.int64).reshape(logits.shape[:-1])
 
-    def to_torch(self) -> "torch.nn.Module":
+    def to_torch(self) -> "torch.nn.Module":  # noqa: UP037 (`inspect` would evaluate it)
         """A copy as a module from raw (..., d) observations to (..., 7, 3) logits."""
         from intercept.agents.torch_policy import as_module  # torch takes seconds to import
 

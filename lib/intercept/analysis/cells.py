@@ -40,8 +40,8 @@ def setting_title(study: str, variant: str) -> str:
 def titled(table: pd.DataFrame) -> pd.DataFrame:
     """The table with two more columns for print: `setting` and `cell`."""
     return table.assign(
-        setting=list(map(setting_title, table.study, table.variant)),
-        cell=list(map(cell_title, table.observation, table.frames)),
+        setting=list(map(setting_title, table.study, table.variant, strict=True)),
+        cell=list(map(cell_title, table.observation, table.frames, strict=True)),
     )
 
 

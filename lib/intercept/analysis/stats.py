@@ -25,7 +25,7 @@ def welch(
     means: ArrayLike, deviations: ArrayLike, seeds: ArrayLike, confidence: float = CONFIDENCE
 ) -> Estimate:
     """The sum of independent groups' means. Unbounded if the runs show no spread to go by."""
-    centre, seeds = float(np.sum(means)), np.asarray(seeds)
+    centre, seeds = float(np.asarray(means).sum()), np.asarray(seeds)
     variances = np.square(deviations) / seeds
     if seeds.min() < 2 or not variances.sum() > 0:
         return Estimate(centre, -np.inf, np.inf)

@@ -17,7 +17,7 @@ CAPTION_HEIGHT = 32
 GIF_COLOURS = 128
 
 
-def _captioned(title: str, replay: "Replay") -> list[np.ndarray]:
+def _captioned(title: str, replay: Replay) -> list[np.ndarray]:
     font, frames = ImageFont.truetype(findfont("DejaVu Sans"), 16), []
     for time, picture in zip(replay.times, replay.pictures(), strict=True):
         margin = (CAPTION_HEIGHT, 0), (0, 0), (0, 0)
@@ -30,7 +30,7 @@ def _captioned(title: str, replay: "Replay") -> list[np.ndarray]:
     return frames
 
 
-def _side_by_side(replays: Mapping[str, "Replay"]) -> tuple[list[np.ndarray], int]:
+def _side_by_side(replays: Mapping[str, Replay]) -> tuple[list[np.ndarray], int]:
     """The frames, and the milliseconds for each. A replay waits for the longest to end."""
     films = [_captioned(title, replay) for title, replay in replays.items()]
     milliseconds = next(iter(replays.values())).milliseconds
@@ -38,7 +38,7 @@ def _side_by_side(replays: Mapping[str, "Replay"]) -> tuple[list[np.ndarray], in
     return [np.hstack([film[min(i, len(film) - 1)] for film in films]) for i in steps], milliseconds
 
 
-def gif(replays: Mapping[str, "Replay"]) -> bytes:
+def gif(replays: Mapping[str, Replay]) -> bytes:
     """A looping GIF of replays of one task, each under its title."""
     frames, milliseconds = _side_by_side(replays)
     # With one palette for all frames, each stores only what has moved.
@@ -53,7 +53,7 @@ def gif(replays: Mapping[str, "Replay"]) -> bytes:
     return buffer.getvalue()
 
 
-def mp4(replays: Mapping[str, "Replay"]) -> bytes:
+def mp4(replays: Mapping[str, Replay]) -> bytes:
     """As `gif`, in H.264."""
     frames, milliseconds = _side_by_side(replays)
     fps = 1000 / milliseconds

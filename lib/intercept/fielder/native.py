@@ -96,7 +96,7 @@ def _in_machine_code(cue: Feature) -> Any:
     return entry
 
 
-def _in_python(cue: Feature) -> Generator[float, Any, None]:
+def _in_python(cue: Feature) -> Generator[float, Any]:
     """Answers each state that it is sent.
 
     Unlike a function, a generator is inside its `try` from the moment that it is called, so an

@@ -71,7 +71,7 @@ def unseal(content: bytes, file: Path, remove: str = "it") -> dict[str, Any]:
     try:
         record = dict(json.loads(content))
         version = int(record["format"])
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise damaged(file, "it is not a record of ours", remove) from None
     if version > FORMAT:
         raise InputError(
@@ -94,7 +94,7 @@ def unpack(file: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     try:
         arrays = safetensors.numpy.load(file.read_bytes())
         record = unseal(arrays.pop("record").tobytes(), file)
-    except (SafetensorError, KeyError):
+    except SafetensorError, KeyError:
         raise damaged(file, "it is not a safetensors file of ours") from None
     if record.pop("arrays") != digest(safetensors.numpy.save(arrays)):
         raise damaged(file, "its checksum does not match")

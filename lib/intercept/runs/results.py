@@ -85,7 +85,7 @@ class Results:
         observation: str | None = None,
         frames: int | None = None,
         seed: int = 0,
-    ) -> "Results":
+    ) -> Results:
         """These results, with a row of `evaluations` for each condition among the episodes."""
         if not {"condition", "simulator", "outcome", "steps"} <= set(
             getattr(episodes, "columns", ())

@@ -144,7 +144,7 @@ class Counts(NamedTuple):
     steps: int
 
     @classmethod
-    def of(cls, episodes: Any) -> "Counts":
+    def of(cls, episodes: Any) -> Counts:
         """From a table with a row an episode."""
         outcomes = (int((episodes.outcome == name).sum()) for name in stick.OUTCOMES)
         return cls(tuple(outcomes), int(episodes.steps.sum()))

@@ -93,7 +93,7 @@ class Run:
         counts = {EVALUATIONS: self._read(EVALUATIONS)} if self.evaluations() else {}
         return {name: self.content(name) for name in names} | counts | {RECORD: self._read(RECORD)}
 
-    def below(self, name: Path) -> "Run":
+    def below(self, name: Path) -> Run:
         """A snapshot of this run."""
         packed = self._source / name.as_posix() if self.packed else None
         return Run(self.folder / name, packed)  # type: ignore[arg-type]
@@ -178,7 +178,7 @@ def lock(folder: Path) -> BaseFileLock:
 def read_checkpoint(file: Path) -> Checkpoint | None:
     try:
         record, arrays = files.unpack(file)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     spec = _read_spec(record["spec"], file)
     return Checkpoint(spec, record["iteration"], arrays, record["provenance"])

@@ -13,7 +13,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, suppress
 from functools import partial
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any, Protocol
 
 import loky
 import psutil
@@ -22,10 +22,9 @@ from pydantic import Field
 from intercept.inputs import InputError, Model, Whole
 from intercept.progress import progress_bar
 
-T = TypeVar("T")
 WorkerCount = Annotated[Whole, Field(le=1024)]  # 0: one for each core
 Job = Callable[[], Any]
-Chain = Generator[Job, Any, None]
+Chain = Generator[Job, Any]
 
 ATTEMPTS = 3  # for a job whose worker dies
 FILES_A_WORKER = 10  # its pipes, and its run's lock and log
@@ -133,7 +132,7 @@ class Workers(Model):
             summary = f"{len(failures)} of {len(chains)} failed; the rest are kept.\n"
             raise InputError(summary * (len(chains) > 1) + "\n".join(lines[:10])) from first
 
-    def map(self, title: str, jobs: Mapping[Any, Callable[[], T]]) -> dict[Any, T]:
+    def map[T](self, title: str, jobs: Mapping[Any, Callable[[], T]]) -> dict[Any, T]:
         """Each job's result under its key."""
         if not jobs:
             return {}

@@ -38,4 +38,5 @@ class Camera(World):
         width, height = size
         matrices, flags = view or default_view(size), pybullet.ER_NO_SEGMENTATION_MASK
         pixels = pybullet.getCameraImage(width, height, *matrices, flags=flags, **here)[2]
-        return np.array(pixels, np.uint8).reshape(height, width, 4)[..., :3].copy()
+        # A tuple unless PyBullet was built with NumPy, and `bytes` reads one fastest.
+        return np.frombuffer(bytes(pixels), np.uint8).reshape(height, width, 4)[..., :3].copy()

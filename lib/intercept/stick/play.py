@@ -156,7 +156,7 @@ def _table(batches: list[Columns], world: Simulator, simulator: str, first: int)
     )
 
 
-def _world(task: Task, condition: Any, simulator: str, throws: int) -> "closing[Simulator]":
+def _world(task: Task, condition: Any, simulator: str, throws: int) -> closing[Simulator]:
     return closing(SIMULATOR_CLASSES[simulator](task, BATCH, condition, SEED * (1 + throws)))
 
 

@@ -115,7 +115,7 @@ class FielderSpec(Model):
         return rows
 
     @staticmethod
-    def describe(specs: Sequence["FielderSpec"]) -> str:
+    def describe(specs: Sequence[FielderSpec]) -> str:
         trials = " or ".join(f"{count:,}" for count in sorted({spec.trials for spec in specs}))
         seeds = sorted({seed for spec in specs for seed in spec.seeds})
         unbroken = len(seeds) == seeds[-1] - seeds[0] + 1 > 1
