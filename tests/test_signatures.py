@@ -261,7 +261,12 @@ def test_a_helper_module_travels_as_it_is_in_memory(tmp_path, monkeypatch):
     assert pickle.loads(sent)(1) == 3
 
 
-@pytest.mark.parametrize("folder", [".local/lib/python3.11/site-packages", "target"])
+def test_a_feature_travels_though_its_annotations_name_nothing():
+    mine = run_cell("def twice(x: Array): return 2 * x\ndef f(s: State) -> Array: return twice(s)")
+    assert pickle.loads(user_code.by_value(mine.function))(1) == 2
+
+
+@pytest.mark.parametrize("folder", [".local/lib/python3.14/site-packages", "target"])
 def test_a_library_installed_anywhere_travels_by_name(folder, tmp_path, monkeypatch):
     (tmp_path / folder / "installed-1.0.dist-info").mkdir(parents=True)
     source = "import threading\nlock = threading.Lock()\ndef double(x):\n with lock: return 2 * x"

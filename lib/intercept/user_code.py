@@ -1,5 +1,6 @@
 """Users' own code: loaded by name, cleared of remembered values, and sent to workers."""
 
+import annotationlib
 import functools
 import hashlib
 import importlib.util
@@ -9,7 +10,7 @@ import sysconfig
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -55,6 +56,15 @@ def _jitted(function: Callable, options: dict[str, Any]) -> Callable:
     return numba.jit(**options)(function)
 
 
+def _settle_annotations(function: FunctionType) -> None:
+    """Python allows an annotation that names nothing, but cloudpickle evaluates it."""
+    try:
+        annotationlib.get_annotations(function)
+    except NameError:
+        as_text = annotationlib.Format.STRING
+        function.__annotations__ = annotationlib.get_annotations(function, format=as_text)
+
+
 class _Pickler(cloudpickle.Pickler):
     """Sends `lru_cache` and numba helpers without what they remember, and notes each of them."""
 
@@ -74,6 +84,8 @@ class _Pickler(cloudpickle.Pickler):
         if hasattr(type(value), "recompile") and _is_users(getattr(value, "py_func", None)):
             self.compiled.append(value)
             return _jitted, (value.py_func, value.targetoptions)
+        if isinstance(value, FunctionType):
+            _settle_annotations(value)
         return super().reducer_override(value)
 
     def dump(self, value: Any) -> None:
