@@ -18,6 +18,7 @@ PAGES = [paths.ROOT / "README.md", *sorted((paths.ROOT / "docs").glob("*.md"))]
 def run(*command, **options):
     result = subprocess.run(command, capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stderr[-4000:]
+    assert "leaked semaphore" not in result.stderr
     return result.stdout
 
 

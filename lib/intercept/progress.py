@@ -3,10 +3,18 @@
 import io
 import os
 import sys
+import threading
 from functools import cache
 from typing import Any, TextIO
 
 from tqdm import tqdm
+
+
+class _Bar(tqdm):
+    """Only the driver draws. tqdm's own lock is a semaphore, which a stopped kernel would leak."""
+
+
+_Bar.set_lock(threading.RLock())
 
 
 def _kernel() -> Any:
@@ -36,7 +44,7 @@ def _terminal() -> TextIO:
 def announce(message: str, also_returned: bool = False) -> None:
     """A notebook shows a message that is `also_returned` by itself."""
     if not in_jupyterlab():
-        tqdm.write(message, file=_terminal())
+        _Bar.write(message, file=_terminal())
     elif not also_returned:
         print(message)
 
@@ -46,5 +54,5 @@ def progress_bar(title: str, total: float, unit: str) -> tqdm:
     style: dict[str, Any] = {"desc": title, "total": total, "unit": unit, "smoothing": 0}
     style["unit_scale"] = total > 1000
     if in_jupyterlab():
-        return tqdm(file=sys.stdout, leave=False, ncols=90, **style)
-    return tqdm(file=_terminal(), mininterval=0.2 if _terminal().isatty() else 30, **style)
+        return _Bar(file=sys.stdout, leave=False, ncols=90, **style)
+    return _Bar(file=_terminal(), mininterval=0.2 if _terminal().isatty() else 30, **style)
