@@ -17,7 +17,7 @@ from intercept.runs.fielder.study import FielderStudy
 from intercept.runs.study_files import as_study
 
 load = cache(intercept.load)
-REPORTED = "fielder", "fielder-choices", "fielder-cues"
+REPORTED = "fielder", "fielder-choices", "fielder-cues", "fielder-pairs"
 
 
 def searched(scores):
@@ -82,7 +82,7 @@ def test_a_reported_study_ships_200_seeds_that_the_search_never_saw(name):
     assert set(results.specs) == defined
 
 
-@pytest.mark.parametrize("name", [*REPORTED, "fielder-pairs"])
+@pytest.mark.parametrize("name", REPORTED)
 def test_shipped_runs_start_as_this_code_starts_them_whatever_the_rounding(name, monkeypatch):
     draw = training.draw_starts
     monkeypatch.setattr(training, "draw_starts", lambda *given: np.nextafter(draw(*given), 99))
