@@ -3,6 +3,10 @@
 # This rule was written before any run of this study. A change widens or narrows the Links effect
 # if the 95% interval over seeds of its lead in mean success, less `near`'s lead, excludes zero.
 # All have `near`'s budget, and no run is dropped.
+#
+# A CPU without bfloat16 trains every variant in float32, which is a second change from `near`'s
+# shipped runs. So each is also compared with the variant `float32`, and the text says where that
+# comparison disagrees. This was added when only that variant had been run.
 steps: 50M
 recipe: near
 observations: [joints, links]
