@@ -14,7 +14,7 @@ from intercept.agents.recipe import Recipe
 
 GETTING_SBX = """SBX is not installed, so its rows are left out. To add it:
   ./run python -m pip install --no-deps sbx-rl==0.28.0
-  ./run python -m pip install "jax<0.11" flax optax tfp-nightly rich"""
+  ./run python -m pip install "jax<0.12" flax optax tfp-nightly rich"""
 
 
 class SharedTrunk(BaseFeaturesExtractor):
