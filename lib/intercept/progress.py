@@ -34,7 +34,10 @@ def _terminal_behind_kernel() -> TextIO:
         descriptor = sys.stderr.fileno()
     except io.UnsupportedOperation:  # this kernel has not redirected it
         descriptor = 2
-    return os.fdopen(os.dup(descriptor), "w", encoding="utf-8", buffering=1)
+    encoding = sys.__stderr__.encoding if sys.__stderr__ else None
+    return os.fdopen(
+        os.dup(descriptor), "w", buffering=1, encoding=encoding, errors="backslashreplace"
+    )
 
 
 def _terminal() -> TextIO:
