@@ -2,7 +2,7 @@
 #
 # This rule was written before any run of this study. A change widens or narrows the Links effect
 # if the 95% interval over seeds of its lead in mean success, less `near`'s lead, excludes zero.
-# All have `near`'s budget, and no run is dropped.
+# All have `near`'s budget, no run is dropped, and a variant is judged only once all its runs are in.
 #
 # A CPU without bfloat16 trains every variant in float32, which is a second change from `near`'s
 # shipped runs. So each is also compared with the variant `float32`, and the text says where that
