@@ -21,6 +21,7 @@ NOTEBOOKS = sorted(
     for path in paths.NOTEBOOKS.rglob("*.ipynb")
     if ".ipynb_" not in str(path) and path.stem not in WITHOUT_OUTPUTS
 )
+SOLUTIONS = paths.NOTEBOOKS / "exercises" / "solutions.ipynb"
 every_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -49,7 +50,11 @@ def written(folder):
     }
 
 
-@every_notebook
+@pytest.mark.parametrize(
+    "notebook",
+    [pytest.param(path, marks=[pytest.mark.slow] * (path == SOLUTIONS)) for path in NOTEBOOKS],
+    ids=lambda path: path.stem,
+)
 def test_nbval_and_the_committed_tables_follow_from_the_data(notebook, tmp_path):
     result, out = nbval(notebook, tmp_path), tmp_path / "out"
     assert result.returncode == 0, result.stdout[-6000:]
@@ -67,6 +72,19 @@ def test_nbval_and_the_committed_tables_follow_from_the_data(notebook, tmp_path)
         assert all(f'id="{evidence}"' in page for evidence in claims.evidence)
         links = BeautifulSoup(page, "html.parser").select("[src], [href]")
         assert all((link.get("src") or link["href"]).startswith(("data:", "#")) for link in links)
+
+
+def test_nbval_on_the_lessons_parts_about_the_fielder(tmp_path):
+    """Its other parts train arms, which takes minutes, and their outputs are live."""
+
+    def before_the_arm(text):
+        lesson = nbformat.reads(text, 4)
+        first_lines = [cell.source.partition("\n")[0] for cell in lesson.cells]
+        del lesson.cells[first_lines.index("## 4. Write a feature for the arm") :]
+        return nbformat.writes(lesson)
+
+    result = nbval(SOLUTIONS, tmp_path, before_the_arm)
+    assert result.returncode == 0, result.stdout[-6000:]
 
 
 def test_nbval_fails_on_a_changed_number(tmp_path):
