@@ -64,7 +64,7 @@ def blocks(page, language):
     "page", [p for p in PAGES if blocks(p, "python")], ids=lambda page: page.stem
 )
 def test_python_examples_run(page, tmp_path):
-    """With a short default budget; the lesson's solutions check that features learn."""
+    """With a short default budget. Under --slow, the lesson's solutions check learning."""
     shorten = "import intercept; intercept.compare_stick.__kwdefaults__['steps'] = 50_000\n"
     (tmp_path / "data").symlink_to(paths.ROOT / "data")
     assert run(sys.executable, "-c", shorten + "\n".join(blocks(page, "python")), cwd=tmp_path)

@@ -75,7 +75,7 @@ def test_nbval_and_the_committed_tables_follow_from_the_data(notebook, tmp_path)
 
 
 def test_nbval_on_the_lessons_parts_about_the_fielder(tmp_path):
-    """Its other parts train arms, which takes minutes, and their outputs are live."""
+    """Its other parts train arms, which takes minutes, so they need --slow."""
 
     def before_the_arm(text):
         lesson = nbformat.reads(text, 4)
