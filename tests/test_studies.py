@@ -361,6 +361,12 @@ def test_the_shipped_runs_of_table_1_are_the_papers_recipe_and_stop_by_its_rule(
     assert len(results.evaluations.query("simulator == 'pybullet'")) == 7 * len(results.runs)
 
 
+def test_no_comparison_within_a_shipped_study_is_also_one_of_precision():
+    for name, compared_within in [("near", "seed"), ("near-variants", "variant")]:
+        precisions = intercept.load(name).runs.groupby(compared_within).precision.nunique()
+        assert set(precisions) == {1}, name
+
+
 def test_nears_budget_is_the_one_that_its_rule_chose():
     pilot, target = intercept.load("near-budget"), 92.6
     published = intercept.published("stick").query("condition == 'baseline'").success
