@@ -1,6 +1,8 @@
 import os
 
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# pytest fills the cores, so a pool has one worker unless its test asks for more.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 import signal
 from concurrent.futures import Future

@@ -9,7 +9,7 @@ import sys
 import pandas as pd
 import pytest
 
-from intercept import paths
+from intercept import jit, paths
 from intercept.analysis.verdicts import NO_VERDICT
 
 PAGES = [paths.ROOT / "README.md", *sorted((paths.ROOT / "docs").glob("*.md"))]
@@ -38,14 +38,14 @@ def test_the_wheel_reproduces_from_nothing_in_an_awkward_folder(tmp_path):
     before = {file: file.stat().st_mtime for file in site.rglob("*") if file.is_file()}
     (tmp_path / "matplotlibrc").write_text("text.usetex: True")
     awkward = {"PYTHONPATH": str(site), "PYTHONIOENCODING": "cp1252"}
-    there = {"cwd": tmp_path, "env": os.environ | awkward, "encoding": "cp1252"}
+    compiled = {"NUMBA_CACHE_DIR": str(jit._root())}  # test_machines.py starts from no kernels
+    there = {"cwd": tmp_path, "env": os.environ | awkward | compiled, "encoding": "cp1252"}
     assert str(site) in run(
         sys.executable, "-c", "from intercept import paths; print(paths.ROOT)", **there
     )
 
-    printed = run(
-        site / "bin" / "intercept", "reproduce", "--profile", "smoke", "--out", out, **there
-    )
+    options = "--profile", "smoke", "--workers", "2", "--out", out
+    printed = run(site / "bin" / "intercept", "reproduce", *options, **there)
     assert "Scorecard" in printed
     assert len(list(out.glob("runs/smoke/*/seed-*/policy.safetensors"))) == 12
     assert len(list(out.glob("notebooks/0*.ipynb"))) == 6

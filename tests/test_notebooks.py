@@ -22,6 +22,7 @@ NOTEBOOKS = sorted(
     if ".ipynb_" not in str(path) and path.stem not in WITHOUT_OUTPUTS
 )
 SOLUTIONS = paths.NOTEBOOKS / "exercises" / "solutions.ipynb"
+SLOW = "solutions", "follow_up"  # they train many arms, and no table or figure comes from them
 every_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -52,7 +53,7 @@ def written(folder):
 
 @pytest.mark.parametrize(
     "notebook",
-    [pytest.param(path, marks=[pytest.mark.slow] * (path == SOLUTIONS)) for path in NOTEBOOKS],
+    [pytest.param(path, marks=[pytest.mark.slow] * (path.stem in SLOW)) for path in NOTEBOOKS],
     ids=lambda path: path.stem,
 )
 def test_nbval_and_the_committed_tables_follow_from_the_data(notebook, tmp_path):

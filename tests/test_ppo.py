@@ -25,7 +25,7 @@ from intercept.agents.recipe import Recipe
 from intercept.agents.simd import padded
 from intercept.runs.study import as_recipe
 from intercept.stick.features import robot_features
-from intercept.stick.task import REWARDS, SIMULATORS, Task
+from intercept.stick.task import REWARDS, Task
 
 TINY = Recipe(hidden=(16, 16), environments=16, horizon=16, epochs=2, minibatch=100)
 both_layouts = pytest.mark.parametrize("shared", [False, True])
@@ -393,7 +393,9 @@ def test_only_rllib_drops_muon():
     assert (recipe_for("native", muon), recipe_for("rllib", muon)) == (muon, TINY)
 
 
-@pytest.mark.parametrize("simulator", SIMULATORS)
+@pytest.mark.parametrize(
+    "simulator", ["compiled", pytest.param("pybullet", marks=pytest.mark.slow)]
+)
 def test_rllibs_episodes_outlast_its_checkpoints(simulator, monkeypatch):
     """Every episode is longer than the horizon, so none would end if each batch began anew."""
     monkeypatch.setattr("intercept.agents.rllib.SAMPLES_A_PAUSE", 1)
