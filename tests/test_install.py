@@ -9,7 +9,7 @@ import sys
 import pandas as pd
 import pytest
 
-from intercept import jit, paths
+from intercept import kernel_cache, paths
 from intercept.analysis.verdicts import NO_VERDICT
 
 PAGES = [paths.ROOT / "README.md", *sorted((paths.ROOT / "docs").glob("*.md"))]
@@ -38,7 +38,7 @@ def test_the_wheel_reproduces_from_nothing_in_an_awkward_folder(tmp_path):
     before = {file: file.stat().st_mtime for file in site.rglob("*") if file.is_file()}
     (tmp_path / "matplotlibrc").write_text("text.usetex: True")
     awkward = {"PYTHONPATH": str(site), "PYTHONIOENCODING": "cp1252"}
-    compiled = {"NUMBA_CACHE_DIR": str(jit._root())}  # test_machines.py starts from no kernels
+    compiled = {"NUMBA_CACHE_DIR": str(kernel_cache._root())}  # to save compiling again
     there = {"cwd": tmp_path, "env": os.environ | awkward | compiled, "encoding": "cp1252"}
     assert str(site) in run(
         sys.executable, "-c", "from intercept import paths; print(paths.ROOT)", **there
