@@ -139,6 +139,18 @@ def test_shards_that_are_copied_together_load_as_one(tmp_path, merged):
         pd.testing.assert_frame_equal(numbers(together, table), numbers(whole, table))
 
 
+def test_a_caption_names_the_seeds_of_the_runs_that_it_is_given():
+    results = intercept.load("fast")
+    runs = results.runs
+    assert results.source_of(runs) == results.source_of(results.evaluations) == results.source
+    assert " a run, seeds 0-2, " in results.source_of(runs.query("seed < 3"))
+    uneven = results.source_of(runs.query("seed < 3 or frames == 1"))
+    assert " a run, seeds 0-4 (seeds 3, 4 in some cells only), " in uneven
+    for rows in intercept.load("scaled").runs, results.curves:
+        with pytest.raises(InputError, match="no `run` of fast"):
+            results.source_of(rows)
+
+
 def test_runs_of_other_settings_in_one_folder_are_kept_apart(tmp_path):
     for name, rate in ("a", 0.1), ("b", 0.2):
         intercept.run(TINY | {"name": name, "recipe": RECIPE | {"learning_rate": rate}}, tmp_path)

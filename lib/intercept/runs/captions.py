@@ -22,13 +22,22 @@ def _each(values: Iterable[str], word: str = "or") -> str:
     return f" {word} ".join(dict.fromkeys(values))
 
 
+def _seeds_of_grid(specs: Sequence[RunSpec]) -> str:
+    made = {(spec.cell, spec.seed) for spec in specs}
+    cells, seeds = map(set, zip(*made, strict=True))
+    partial = {seed for seed in seeds for cell in cells if (cell, seed) not in made}
+    return describe_seeds(seeds) + f" ({describe_seeds(partial)} in some cells only)" * bool(
+        partial
+    )
+
+
 def stick(name: str, specs: Sequence[RunSpec], evaluations: Sequence[Evaluation]) -> str:
     budgets = (
         f"{abbreviate(s.steps)} steps a run" + (f" or until {s.stop_at:g}%" if s.stop_at else "")
         for s in specs
     )
     text = (
-        f"{name}: {_each(budgets)}, {describe_seeds(spec.seed for spec in specs)}, "
+        f"{name}: {_each(budgets)}, {_seeds_of_grid(specs)}, "
         f"{_each(spec.engine for spec in specs)} PPO with "
         f"{_each(spec.recipe.optimiser for spec in specs)}, "
         f"trained in {_each(sorted(SIMULATOR_TITLES[spec.simulator] for spec in specs), 'and')}"

@@ -78,6 +78,14 @@ class Results:
         sizes = ", ".join(f"{name} ({len(rows):,} rows)" for name, rows in self.tables.items())
         return f"{self.source}\nTables: {sizes}."
 
+    def source_of(self, rows: pd.DataFrame) -> str:
+        """`source` for a part of a stick study: those of its runs that `rows.run` names."""
+        labels = set(getattr(rows, "run", ()))
+        used = [part for part in self.parts if part.label in labels and not part.is_snapshot]
+        if not used:
+            raise InputError(f"source_of: these rows have no `run` of {self.name}")
+        return _source(self.name, used, self.smoke, self.notice)
+
     def with_episodes(
         self,
         episodes: pd.DataFrame,
@@ -214,6 +222,15 @@ def _in_order(parts: Sequence[Stored], study: Any) -> list[Stored]:
     return sorted(parts, key=place)
 
 
+def _source(name: str, parts: Sequence[Stored], smoke: bool, notice: str) -> str:
+    specs = [part.run.spec for part in parts if not part.is_snapshot]
+    if isinstance(specs[0], RunSpec):
+        text = captions.stick(name, specs, [each for part in parts for each in part.evaluations])
+    else:
+        text = type(specs[0]).describe(specs)
+    return captions.SMOKE * (smoke and captions.SMOKE not in text) + f"{text} {notice}".strip()
+
+
 def tabulate(name: str, parts: Sequence[Stored], study: Any, size: int) -> Results:
     """`study` may be None. `size` is how many runs it has when it is whole."""
     if not parts:
@@ -224,19 +241,17 @@ def tabulate(name: str, parts: Sequence[Stored], study: Any, size: int) -> Resul
     if isinstance(specs[0], RunSpec):
         parts = _in_order(parts, study)
         tables = _stick_tables(parts)
-        text = captions.stick(name, specs, [each for part in parts for each in part.evaluations])
     else:
-        tables, text = _fielder_tables(parts), type(specs[0]).describe(specs)
+        tables = _fielder_tables(parts)
     runs = [part.run for part in parts if not part.is_snapshot]
     smoke = any(run.record.get("study", {}).get("smoke") for run in runs)
     missing = max(0, size - len(runs))
     notice = f"{missing} of its {size} folders of runs are not here. " * bool(missing)
     notice = (notice + captions.other_code(name, runs)).strip()
-    source = captions.SMOKE * (smoke and captions.SMOKE not in text) + f"{text} {notice}".strip()
     return Results(
         name,
         tables,
-        source,
+        _source(name, parts, smoke, notice),
         smoke,
         missing,
         notice,
