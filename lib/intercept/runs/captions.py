@@ -26,9 +26,8 @@ def _seeds_of_grid(specs: Sequence[RunSpec]) -> str:
     made = {(spec.cell, spec.seed) for spec in specs}
     cells, seeds = map(set, zip(*made, strict=True))
     partial = {seed for seed in seeds for cell in cells if (cell, seed) not in made}
-    return describe_seeds(seeds) + f" ({describe_seeds(partial)} in some cells only)" * bool(
-        partial
-    )
+    remark = f" ({describe_seeds(partial)} in some cells only)" if partial else ""
+    return describe_seeds(seeds) + remark
 
 
 def stick(name: str, specs: Sequence[RunSpec], evaluations: Sequence[Evaluation]) -> str:
