@@ -273,6 +273,16 @@ def test_a_profile_takes_the_seeds_that_are_shipped_whole(tmp_path, monkeypatch)
     assert Parameters(profile="smoke").grid.seeds == (0, 1)
 
 
+def test_a_profile_takes_only_its_first_seeds_until_all_are_shipped(tmp_path, monkeypatch):
+    shutil.copytree(paths.SHIPPED_RUNS / "fast", tmp_path / "fast")
+    monkeypatch.setattr(paths, "SHIPPED_RUNS", tmp_path)
+    monkeypatch.setattr("intercept.parameters.PROVISIONAL_SEEDS", 2)
+    assert Parameters(profile="fast").grid.seeds == (0, 1, 2, 3, 4)
+    shutil.rmtree(tmp_path / "fast" / "both-1f" / "seed-4")
+    assert Parameters(profile="fast").grid.seeds == (0, 1)
+    assert Parameters(profile="fast", seeds=4).grid.seeds == (0, 1, 2, 3)
+
+
 def test_shipped_runs_open_from_any_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert intercept.load_policy(intercept.load("fast").runs.run[0]).frames == 1

@@ -23,6 +23,7 @@ from intercept.runs.workers import WorkerCount, Workers
 from intercept.stick.task import FrameCount, SimulatorName
 
 _GRID = "steps", "seeds", "observations", "frames"
+PROVISIONAL_SEEDS = 8  # the most that a profile takes until all are shipped: see docs/near.md
 
 
 class Parameters(Model):
@@ -153,8 +154,9 @@ class Parameters(Model):
 def _shipped_seeds(profile: Study) -> list[int]:
     """Those of which every cell is shipped, so that a profile's default needs no training."""
     cells = Counter(below.name for below in find_runs(paths.SHIPPED_RUNS / profile.name))
-    whole = len(profile.observations) * len(profile.frames)
-    return [seed for seed in profile.seeds if cells[f"seed-{seed}"] == whole]
+    size = len(profile.observations) * len(profile.frames)
+    whole = [seed for seed in profile.seeds if cells[f"seed-{seed}"] == size]
+    return whole if len(whole) == len(profile.seeds) else whole[:PROVISIONAL_SEEDS]
 
 
 def _playable(slot: running.Slot) -> bool:
