@@ -151,6 +151,13 @@ def test_a_caption_names_the_seeds_of_the_runs_that_it_is_given():
             results.source_of(rows)
 
 
+def test_a_caption_says_when_one_variant_lacks_a_seed():
+    results = intercept.load("near-variants")
+    assert " a run, seeds 0-4, " in results.source
+    uneven = results.source_of(results.runs.query("seed < 4 or variant != 'float32'"))
+    assert " a run, seeds 0-4 (seed 4 in some cells only), " in uneven
+
+
 def test_runs_of_other_settings_in_one_folder_are_kept_apart(tmp_path):
     for name, rate in ("a", 0.1), ("b", 0.2):
         intercept.run(TINY | {"name": name, "recipe": RECIPE | {"learning_rate": rate}}, tmp_path)
@@ -181,6 +188,9 @@ def test_another_agents_episodes_stand_beside_ours():
     success = both.evaluations.groupby("variant").success.mean()
     assert success["still"] == pytest.approx(100 * episodes.hit.mean())
     assert len(results.evaluations) == 2
+    assert both.source == f"{results.source} still: trained elsewhere."
+    assert both.source_of(both.evaluations) == both.source
+    assert both.source_of(both.evaluations.query("variant != 'still'")) == results.source
     with pytest.raises(InputError, match="already"):
         both.with_episodes(episodes, "still", "links", 2)
 

@@ -22,21 +22,24 @@ def _each(values: Iterable[str], word: str = "or") -> str:
     return f" {word} ".join(dict.fromkeys(values))
 
 
-def _seeds_of_grid(specs: Sequence[RunSpec]) -> str:
-    made = {(spec.cell, spec.seed) for spec in specs}
+def _seeds_of_grid(specs: Sequence[RunSpec], variants: Sequence[str]) -> str:
+    made = {((v, spec.cell), spec.seed) for v, spec in zip(variants, specs, strict=True)}
     cells, seeds = map(set, zip(*made, strict=True))
     partial = {seed for seed in seeds for cell in cells if (cell, seed) not in made}
     remark = f" ({describe_seeds(partial)} in some cells only)" if partial else ""
     return describe_seeds(seeds) + remark
 
 
-def stick(name: str, specs: Sequence[RunSpec], evaluations: Sequence[Evaluation]) -> str:
+def stick(
+    name: str, specs: Sequence[RunSpec], variants: Sequence[str], evaluations: Sequence[Evaluation]
+) -> str:
+    """`variants` has the variant of each of `specs`."""
     budgets = (
         f"{abbreviate(s.steps)} steps a run" + (f" or until {s.stop_at:g}%" if s.stop_at else "")
         for s in specs
     )
     text = (
-        f"{name}: {_each(budgets)}, {_seeds_of_grid(specs)}, "
+        f"{name}: {_each(budgets)}, {_seeds_of_grid(specs, variants)}, "
         f"{_each(spec.engine for spec in specs)} PPO with "
         f"{_each(spec.recipe.optimiser for spec in specs)}, "
         f"trained in {_each(sorted(SIMULATOR_TITLES[spec.simulator] for spec in specs), 'and')}"
@@ -48,6 +51,10 @@ def stick(name: str, specs: Sequence[RunSpec], evaluations: Sequence[Evaluation]
             f"{abbreviate(min(each.steps for each in evaluations))} steps a condition"
         )
     return f"{text}."
+
+
+def trained_elsewhere(variant: str) -> str:
+    return f" {variant}: trained elsewhere."
 
 
 def other_code(name: str, runs: Sequence[Run]) -> str:

@@ -84,7 +84,9 @@ class Results:
         used = [part for part in self.parts if part.label in labels and not part.is_snapshot]
         if not used:
             raise InputError(f"source_of: these rows have no `run` of {self.name}")
-        return _source(self.name, used, self.smoke, self.notice)
+        others = rows.variant[rows.run == ""].unique() if "" in labels else ()  # `with_episodes`
+        notes = "".join(map(captions.trained_elsewhere, others))
+        return _source(self.name, used, self.smoke, self.notice) + notes
 
     def with_episodes(
         self,
@@ -116,7 +118,7 @@ class Results:
         table = pd.concat([self.evaluations, pd.DataFrame(rows)], ignore_index=True)
         if table.duplicated([*AXES, "condition"]).any():
             raise InputError(f"these results have that condition for {axes} already")
-        note = f" {variant}: trained elsewhere."
+        note = captions.trained_elsewhere(variant)
         source = self.source + note * (note not in self.source)
         return replace(self, tables=self.tables | {"evaluations": table}, source=source)
 
@@ -225,7 +227,9 @@ def _in_order(parts: Sequence[Stored], study: Any) -> list[Stored]:
 def _source(name: str, parts: Sequence[Stored], smoke: bool, notice: str) -> str:
     specs = [part.run.spec for part in parts if not part.is_snapshot]
     if isinstance(specs[0], RunSpec):
-        text = captions.stick(name, specs, [each for part in parts for each in part.evaluations])
+        variants = [part.variant for part in parts if not part.is_snapshot]
+        evaluations = [each for part in parts for each in part.evaluations]
+        text = captions.stick(name, specs, variants, evaluations)
     else:
         text = type(specs[0]).describe(specs)
     return captions.SMOKE * (smoke and captions.SMOKE not in text) + f"{text} {notice}".strip()
