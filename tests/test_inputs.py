@@ -62,7 +62,7 @@ def test_counts_read_back_exactly(thousands):
         f"{1000 * thousands:_}",
         1e3 * thousands,
     ):
-        assert Parameters(steps=text).steps == 1000 * thousands
+        assert Parameters(profile="smoke", steps=text).steps == 1000 * thousands
 
 
 @pytest.mark.parametrize(

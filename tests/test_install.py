@@ -44,7 +44,7 @@ def test_the_wheel_reproduces_from_nothing_in_an_awkward_folder(tmp_path):
         sys.executable, "-c", "from intercept import paths; print(paths.ROOT)", **there
     )
 
-    options = "--profile", "smoke", "--workers", "2", "--out", out
+    options = "--profile", "smoke", "--steps", "100k", "--workers", "2", "--out", out
     printed = run(site / "bin" / "intercept", "reproduce", *options, **there)
     assert "Scorecard" in printed
     assert len(list(out.glob("runs/smoke/*/seed-*/policy.safetensors"))) == 12
