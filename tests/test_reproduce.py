@@ -37,6 +37,14 @@ def test_an_edited_notebook_is_never_lost(notebook, tmp_path):
     assert executed.read_text() != edited
 
 
+def test_the_kernels_own_log_stays_off_the_terminal(notebook, tmp_path, capfd):
+    content = nbformat.read(notebook, 4)
+    content.cells.append(new_code_cell("get_ipython().kernel.log.error('caught in kernel')"))
+    nbformat.write(content, notebook)
+    reproduce.reproduce(Parameters(profile="smoke", out=tmp_path / "results"))
+    assert "caught in kernel" not in "".join(capfd.readouterr())
+
+
 def test_another_clone_is_no_output_folder(notebook, tmp_path):
     (tmp_path / "clone" / "lib" / "intercept").mkdir(parents=True)
     with pytest.raises(InputError, match="own notebooks"):

@@ -19,7 +19,11 @@ from intercept.parameters import Parameters
 from intercept.progress import announce
 from intercept.runs import store
 
-KERNEL = Config({"KernelManager": {"transport_encryption": "auto"}})  # or each kernel warns
+KERNEL = Config(
+    KernelManager={"transport_encryption": "auto"},  # or each kernel warns
+    # Jupyter interrupts a kernel to shut it down, which a slow kernel logs as an error.
+    NotebookClient={"extra_arguments": ["--IPKernelApp.log_level=CRITICAL"]},
+)
 OF_ANY_STUDY = "02_train_grid", "03_post_eval"
 FURTHER = (  # each has a part of figures/ and paper_tables/
     "extras/assumptions",
