@@ -75,6 +75,15 @@ def test_a_ratio_is_of_plain_means_and_a_run_that_never_arrived_opens_one_end():
     assert stats.ratio(quick, slow, budget=9).low == 0
 
 
+def test_a_ratio_has_a_value_unless_most_runs_on_both_sides_fell_short():
+    one_short, most_short = [1, 2, np.nan], [6, np.nan, np.nan]
+    assert stats.ratio(one_short, one_short, budget=9) == (1, 0, np.inf)
+    assert stats.ratio(most_short, one_short, budget=9) == pytest.approx((2, 0, np.inf))
+    neither = stats.ratio(most_short, most_short, budget=9)
+    assert neither == pytest.approx((np.nan, 0, np.inf), nan_ok=True)
+    assert stats.interval(neither) == "undefined"
+
+
 def test_the_seeds_that_are_asked_for_decide_four_times_in_five():
     pilot = scipy.stats.zscore(np.arange(5), ddof=1)
     ours = stats.difference(pilot + 1, pilot, 0.99)
@@ -136,6 +145,31 @@ def test_made_up_runs_drive_direction_and_size_apart(notebook, lead, deviation, 
     row = notebook["side_by_side"](claims).loc["stick-final-2f"]
     assert (row.ours, row.verdict, row["size"]) == (pytest.approx(lead), direction, size)
     assert (row.seeds_to_decide > 15) == (direction == verdicts.INCONCLUSIVE)
+
+
+def steps(joints, links):
+    cells = {"joints-1f": joints, "links-1f": links}
+    return pd.DataFrame(
+        {"measure": measure, "cell": cell, "value": value}
+        for cell, runs in cells.items()
+        for run in runs
+        for measure, value in [("steps_to_85", run), ("budget", 50)]
+    )
+
+
+def test_the_seeds_that_a_ratio_asks_for_decide_it_four_times_in_five(notebook):
+    pilot = 10 + 4 * scipy.stats.zscore(np.arange(5), ddof=1)
+    row = notebook["judge_stick"](steps(1.5 * pilot, pilot)).loc["stick-faster-1f"]
+    runs = np.random.default_rng(0).gamma(6.25, 1.6, (500, 2, int(row.seeds_to_decide)))  # 10 ± 4
+    decided = [stats.ratio(1.5 * joints, links).low > 1 for joints, links in runs]
+    assert np.mean(decided) == pytest.approx(0.82, abs=0.05)
+
+
+@pytest.mark.parametrize("joints", [[40, 45, 48], [20, 25, np.nan]])
+def test_no_number_of_seeds_is_promised_where_an_open_end_stands_in_the_way(notebook, joints):
+    row = notebook["judge_stick"](steps(joints, [5, 6, np.nan])).loc["stick-faster-1f"]
+    assert (row.low, row.verdict) == (0, verdicts.INCONCLUSIVE)
+    assert np.isnan(row.seeds_to_decide)
 
 
 def test_a_size_is_held_to_the_papers_own_spread(notebook):

@@ -97,9 +97,12 @@ def ratio(
     """The ratio of two groups' plain means, with Welch's interval for its logarithm.
 
     Each is (seeds,), or (cells, seeds) for the mean of several cells. NaN is a run that needed
-    more than `budget`: it counts as that, and opens one end.
+    more than `budget`: it counts as that, and opens one end. If most runs of both groups did,
+    there is no value, since it would be little more than one budget over the other.
     """
     first, second = np.array(first, float, ndmin=2), np.array(second, float, ndmin=2)
+    if min(np.isnan(first).mean(), np.isnan(second).mean()) > 0.5:
+        return Estimate(np.nan, 0.0, np.inf)
     top, bottom = np.nan_to_num(first, nan=budget), np.nan_to_num(second, nan=budget)
     relative = contrast(
         *((1 / len(top) / top.mean(), cell) for cell in top),

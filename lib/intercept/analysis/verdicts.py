@@ -106,9 +106,17 @@ def verdict(ours: Estimate, low: float, high: float, matters_from: float, basis:
 
 
 def seeds_to_decide(
-    ours: Estimate, seeds: int, groups: int, accepted: tuple[float, float, float], confidence: float
+    ours: Estimate,
+    seeds: int,
+    groups: int,
+    accepted: tuple[float, float, float],
+    confidence: float,
+    is_ratio: bool = False,
 ) -> float:
     """For an inconclusive claim. NaN if an open end of the interval is what stands in the way."""
+    if is_ratio:  # its interval narrows on the scale of logarithms, where an end at 0 is open
+        with np.errstate(divide="ignore"):
+            ours, accepted = Estimate(*np.log(ours)), tuple(np.log(accepted))
     low, high, matters_from = accepted
 
     def to_clear(*ends: float) -> float:
