@@ -71,15 +71,20 @@ def test_intervals_cover_the_truth_19_times_in_20(interval, truth):
 def test_a_ratio_is_of_plain_means_and_a_run_that_never_arrived_opens_one_end():
     assert stats.ratio([1, 9], [1, 1.5]).value == 4
     slow, quick = [4, 5, np.nan], [1, 1.1, 0.9]
-    assert stats.ratio(slow, quick, budget=9)[::2] == pytest.approx((6, np.inf))
-    assert stats.ratio(quick, slow, budget=9).low == 0
+    assert stats.ratio(slow, quick, budgets=(9, 9))[::2] == pytest.approx((6, np.inf))
+    assert stats.ratio(quick, slow, budgets=(9, 9)).low == 0
+
+
+def test_each_short_run_counts_as_its_own_budget():
+    short = [1, np.nan, np.nan, 2]
+    assert stats.ratio(short, short, ([1, 9, 12, 2], [4, 4, 5, 4])).value == pytest.approx(2)
 
 
 def test_a_ratio_has_a_value_unless_most_runs_on_both_sides_fell_short():
     one_short, most_short = [1, 2, np.nan], [6, np.nan, np.nan]
-    assert stats.ratio(one_short, one_short, budget=9) == (1, 0, np.inf)
-    assert stats.ratio(most_short, one_short, budget=9) == pytest.approx((2, 0, np.inf))
-    neither = stats.ratio(most_short, most_short, budget=9)
+    assert stats.ratio(one_short, one_short, budgets=(9, 9)) == (1, 0, np.inf)
+    assert stats.ratio(most_short, one_short, budgets=(9, 9)) == pytest.approx((2, 0, np.inf))
+    neither = stats.ratio(most_short, most_short, budgets=(9, 9))
     assert neither == pytest.approx((np.nan, 0, np.inf), nan_ok=True)
     assert stats.interval(neither) == "undefined"
 
@@ -147,14 +152,28 @@ def test_made_up_runs_drive_direction_and_size_apart(notebook, lead, deviation, 
     assert (row.seeds_to_decide > 15) == (direction == verdicts.INCONCLUSIVE)
 
 
-def steps(joints, links):
+def steps(joints, links, stop_at_85=False):
     cells = {"joints-1f": joints, "links-1f": links}
     return pd.DataFrame(
         {"measure": measure, "cell": cell, "value": value}
         for cell, runs in cells.items()
         for run in runs
-        for measure, value in [("steps_to_85", run), ("budget", 50)]
+        for measure, value in [
+            ("steps_to_85", run),
+            ("budget", np.fmin(run, 50) if stop_at_85 else 50),
+        ]
     )
+
+
+@pytest.mark.parametrize(
+    ("joints", "links", "ratio"),
+    [([10, 30, np.nan], [5, 10, 15], 3), ([10, 20, 30], [4, 6, np.nan], 1)],
+)
+def test_a_short_run_counts_as_its_own_budget_where_others_stop_early(
+    notebook, joints, links, ratio
+):
+    claims = notebook["judge_stick"](steps(joints, links, stop_at_85=True))
+    assert claims.ours["stick-faster-1f"] == pytest.approx(ratio)
 
 
 def test_the_seeds_that_a_ratio_asks_for_decide_it_four_times_in_five(notebook):

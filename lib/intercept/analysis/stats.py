@@ -92,18 +92,22 @@ def gap(first: Estimate, second: Estimate) -> Estimate:
 
 
 def ratio(
-    first: ArrayLike, second: ArrayLike, budget: float = np.nan, confidence: float = CONFIDENCE
+    first: ArrayLike,
+    second: ArrayLike,
+    budgets: tuple[ArrayLike, ArrayLike] = (np.nan, np.nan),
+    confidence: float = CONFIDENCE,
 ) -> Estimate:
     """The ratio of two groups' plain means, with Welch's interval for its logarithm.
 
-    Each is (seeds,), or (cells, seeds) for the mean of several cells. NaN is a run that needed
-    more than `budget`: it counts as that, and opens one end. If most runs of both groups did,
-    there is no value, since it would be little more than one budget over the other.
+    Each is (seeds,), or (cells, seeds) for the mean of several cells, and so are their `budgets`.
+    NaN is a run that needed more than its budget: it counts as that, and opens one end. If most
+    runs of both groups did, there is no value: it would be little more than a ratio of budgets.
     """
     first, second = np.array(first, float, ndmin=2), np.array(second, float, ndmin=2)
     if min(np.isnan(first).mean(), np.isnan(second).mean()) > 0.5:
         return Estimate(np.nan, 0.0, np.inf)
-    top, bottom = np.nan_to_num(first, nan=budget), np.nan_to_num(second, nan=budget)
+    top = np.where(np.isnan(first), budgets[0], first)
+    bottom = np.where(np.isnan(second), budgets[1], second)
     relative = contrast(
         *((1 / len(top) / top.mean(), cell) for cell in top),
         *((-1 / len(bottom) / bottom.mean(), cell) for cell in bottom),
