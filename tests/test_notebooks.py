@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 
 import nbformat
 import pandas as pd
@@ -32,16 +31,8 @@ def nbval(notebook, folder, edit=lambda text: text):
     parameters = next(cell for cell in copy.cells if "parameters" in cell.metadata.get("tags", []))
     parameters.source += f"\nquick = True\nout = {str(folder / 'out')!r}"
     nbformat.write(copy, folder / notebook.name)
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "--nbval",
-        "--nbval-current-env",
-        "-x",
-        notebook.name,
-    ]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    # In this process, since a new one would spend seconds on importing nbformat.
+    return pytest.main(["--nbval", "--nbval-current-env", "-x", "-s", str(folder / notebook.name)])
 
 
 def written(folder):
@@ -57,8 +48,8 @@ def written(folder):
     ids=lambda path: path.stem,
 )
 def test_nbval_and_the_committed_tables_follow_from_the_data(notebook, tmp_path):
-    result, out = nbval(notebook, tmp_path), tmp_path / "out"
-    assert result.returncode == 0, result.stdout[-6000:]
+    assert nbval(notebook, tmp_path) == pytest.ExitCode.OK
+    out = tmp_path / "out"
     if notebook in notebooks_for(Parameters()):
         assert written(out)
         assert written(out) <= written(paths.ROOT)
@@ -84,18 +75,17 @@ def test_nbval_on_the_lessons_parts_about_the_fielder(tmp_path):
         del lesson.cells[first_lines.index("## 4. Write a feature for the arm") :]
         return nbformat.writes(lesson)
 
-    result = nbval(SOLUTIONS, tmp_path, before_the_arm)
-    assert result.returncode == 0, result.stdout[-6000:]
+    assert nbval(SOLUTIONS, tmp_path, before_the_arm) == pytest.ExitCode.OK
 
 
-def test_nbval_fails_on_a_changed_number(tmp_path):
+def test_nbval_fails_on_a_changed_number(tmp_path, capsys):
     notebook = paths.NOTEBOOKS / "extras" / "robust_policy.ipynb"
     rates = intercept.load("robust").evaluations.groupby("condition").success.mean()
     number = f"{rates['speed-1-5']:.1f} ["
     assert number in notebook.read_text("utf-8")
     result = nbval(notebook, tmp_path, lambda text: text.replace(number, "1" + number[1:]))
-    assert result.returncode == 1
-    assert "Cell outputs differ" in result.stdout
+    assert result == pytest.ExitCode.TESTS_FAILED
+    assert "Cell outputs differ" in capsys.readouterr().out
 
 
 @every_notebook
